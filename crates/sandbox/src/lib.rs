@@ -1,1 +1,16 @@
-//! sandbox
+//! The only place where a process is started.
+//!
+//! A [`Sandbox`] runs shell commands for one workspace, confined by the operating system, and
+//! reports what was really enforced. `docs/sandbox.md` describes what a command can and cannot do.
+
+mod confinement;
+mod diagnose;
+mod job;
+mod sandbox;
+mod workspace;
+
+pub use confinement::{Confinement, Network, Tier};
+pub use diagnose::{Denial, diagnose};
+pub use job::{Access, Exit, Finished, Job};
+pub use sandbox::{Options, Sandbox, SandboxError, run_if_helper};
+pub use workspace::{PROTECTED, WorkspaceError, check_workspace};
