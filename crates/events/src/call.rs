@@ -1,0 +1,113 @@
+//! A tool call as the journal keeps it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use crate::{ArtifactUri, AttemptId};
+
+/// A call lifted out of a reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// Made by the host, never taken from the model.
+    pub id: AttemptId,
+    /// The tool's name, or what the model wrote when there is no such tool.
+    pub tool: String,
+    /// The arguments, after mending.
+    pub arguments: Value,
+    /// What was mended in its syntax.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mends: Vec<String>,
+    /// Why it cannot run. Empty for a valid call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
+}
+
+/// One thing that is wrong with a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The field, such as `attendees[0].email`; empty for the call as a whole.
+    pub path: String,
+    /// What is wrong, for the model.
+    pub message: String,
+}
+
+/// How an attempt ended. Each has exactly one outcome, wherever the process died.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// It was invalid, refused or overtaken, and had no effect.
+    NotStarted,
+    /// It did its job.
+    Succeeded,
+    /// It ran and did not do its job.
+    Failed,
+    /// It was stopped while running.
+    Cancelled,
+    /// Senota died while it ran. It is never repeated by the host.
+    UnknownOutcome,
+}
+
+/// What came of a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallResult {
+    /// The call.
+    pub call: AttemptId,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// A few words for people.
+    pub summary: String,
+    /// The bounded view that the model is sent.
+    pub observation: String,
+    /// Where its full output is. A call that never started has none.
+    pub artifact: Option<ArtifactUri>,
+    /// The SHA-256 of that output, which ties it into the journal's hash chain.
+    pub output_sha256: Option<String>,
+    /// The tool's typed result, which met its output schema.
+    pub result: Option<Value>,
+    /// The files that it really changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileChange>,
+    /// What the operating system enforced, for a call that started a process.
+    pub confinement: Option<Value>,
+}
+
+impl CallResult {
+    /// The result of a call that never ran; `observation` tells the model why.
+    pub fn not_started(call: AttemptId, summary: String, observation: String) -> Self {
+        Self {
+            call,
+            outcome: Outcome::NotStarted,
+            summary,
+            observation,
+            artifact: None,
+            output_sha256: None,
+            result: None,
+            changes: Vec::new(),
+            confinement: None,
+        }
+    }
+}
+
+/// One changed file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    /// Relative to the workspace, or absolute outside it.
+    pub path: String,
+    /// What happened to it.
+    pub kind: ChangeKind,
+}
+
+/// What happened to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChangeKind {
+    /// It is new.
+    Created,
+    /// Its content or mode differs.
+    Modified,
+    /// It is gone.
+    Deleted,
+}

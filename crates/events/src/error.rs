@@ -1,0 +1,175 @@
+//! The one error that reaches people: a code, what went wrong, and what to do next.
+//!
+//! What a model should read and work around is not an [`Error`] but a call's result.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
+use strum::{EnumIter, IntoStaticStr};
+
+use crate::Language;
+
+/// A result whose error is for people.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Names a kind of error. Its message and hint are the catalogues' entry of the same name.
+///
+/// Journals store codes, so none is ever renamed or removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, EnumIter)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the catalogues describe each code")]
+pub enum Code {
+    // The command line
+    MessageMissing,
+    MessageTooLarge,
+    InputUnreadable,
+    AttachmentUnusable,
+    TerminalFailed,
+    // Settings
+    HomeUnknown,
+    SettingsUnreadable,
+    SettingsInvalid,
+    SettingsUnwritable,
+    SecretUnreadable,
+    ModelNotChosen,
+    ModelNameInvalid,
+    ProviderUnknown,
+    ProviderIncomplete,
+    ApiKeyMissing,
+    // Providers
+    ProviderUnreachable,
+    ProviderTimeout,
+    ProviderOverloaded,
+    RateLimited,
+    StreamBroken,
+    ReplyInvalid,
+    ReplyTooLarge,
+    ReplyFiltered,
+    Unauthorized,
+    OutOfCredit,
+    ModelNotFound,
+    ContextOverflow,
+    RequestRejected,
+    // Built-in models
+    BuiltinUnknown,
+    BuiltinNotFound,
+    BuiltinDownloadFailed,
+    BuiltinUnusable,
+    // The store
+    StoreFailed,
+    StoreTooNew,
+    JournalDamaged,
+    SessionNotFound,
+    SessionAmbiguous,
+    SessionBusy,
+    NothingToContinue,
+    RuleNotFound,
+    ArtifactNotFound,
+    // Turns
+    WorkspaceMissing,
+    WorkspaceUnsafe,
+    WorkspaceMismatch,
+    ContextUnreadable,
+    StepLimit,
+    RepeatedCalls,
+    NoProgress,
+    Cancelled,
+    Interrupted,
+}
+
+impl Code {
+    /// The code as users see it.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_retryable(self) -> bool {
+        matches!(
+            self,
+            Self::ProviderUnreachable
+                | Self::ProviderTimeout
+                | Self::ProviderOverloaded
+                | Self::RateLimited
+                | Self::StreamBroken
+        )
+    }
+
+    /// An error of this kind that names one detail; [`Error::with`] adds more.
+    pub fn with(self, name: &str, value: impl fmt::Display) -> Error {
+        Error::from(self).with(name, value)
+    }
+}
+
+/// Something went wrong that a person should hear of.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Error {
+    code: Code,
+    details: BTreeMap<String, String>,
+}
+
+impl Error {
+    /// Adds a detail for the message or the hint to name.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl fmt::Display) -> Self {
+        self.details.insert(name.to_owned(), value.to_string());
+        self
+    }
+
+    /// Its kind.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// What went wrong.
+    pub fn message(&self, language: Language) -> String {
+        self.text(language, self.code.as_str())
+    }
+
+    /// What to do next.
+    pub fn hint(&self, language: Language) -> String {
+        self.text(language, &format!("{}.hint", self.code.as_str()))
+    }
+
+    /// The same error with each detail passed through `change`.
+    #[must_use]
+    pub fn map_details(mut self, change: impl Fn(&str) -> String) -> Self {
+        self.details.values_mut().for_each(|value| *value = change(value));
+        self
+    }
+
+    fn text(&self, language: Language, key: &str) -> String {
+        let details: Vec<_> = self.details.iter().map(|(k, v)| (k.as_str(), v.as_str())).collect();
+        language.text(key, &details)
+    }
+}
+
+impl From<Code> for Error {
+    fn from(code: Code) -> Self {
+        Self { code, details: BTreeMap::new() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message(Language::English))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Scripts get the English text too, so that they need no catalogue.
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Error", 5)?;
+        fields.serialize_field("code", &self.code)?;
+        fields.serialize_field("message", &self.message(Language::English))?;
+        fields.serialize_field("hint", &self.hint(Language::English))?;
+        fields.serialize_field("retryable", &self.code.is_retryable())?;
+        fields.serialize_field("details", &self.details)?;
+        fields.end()
+    }
+}
