@@ -1,0 +1,142 @@
+//! A loaded model, and the loop that generates a reply.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use crate::convert;
+use crate::error::{InferenceError, Result};
+use crate::gguf::Gguf;
+use crate::hub::Hub;
+use crate::progress::{Progress, Reporter, Stage};
+use crate::request::{Finish, Generated, Output, Request};
+use crate::sample::sample;
+use crate::source::Source;
+use crate::text::{ChatTemplate, Tokenizer, Utf8Stream};
+use crate::transformer::Transformer;
+
+/// A chat model in memory, with what it remembers of its last conversation.
+///
+/// Its methods block, so call them on a thread that runs no async tasks.
+pub struct ChatModel {
+    tokenizer: Tokenizer,
+    template: ChatTemplate,
+    transformer: Transformer,
+    context_window: usize,
+}
+
+impl ChatModel {
+    /// Loads a model, first downloading and quantising it if need be.
+    ///
+    /// Quantised presets are kept in the folder `cache`, and downloads in the hub cache of
+    /// [`Hub::from_env`]. `context_window` can only lower the model's own. When `progress` returns
+    /// `Break`, the result is [`InferenceError::Cancelled`].
+    pub fn load(
+        source: &Source,
+        cache: &Path,
+        context_window: Option<usize>,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Self> {
+        Self::load_from(&Hub::from_env(), source, cache, context_window, progress)
+    }
+
+    /// Like [`load`](Self::load), from a given hub.
+    pub fn load_from(
+        hub: &Hub,
+        source: &Source,
+        cache: &Path,
+        context_window: Option<usize>,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Self> {
+        let reporter = &mut Reporter(progress);
+        let path = match source {
+            Source::Preset(preset) => convert::quantised(preset, hub, cache, reporter)?,
+            Source::File(path) => path.clone(),
+            Source::Hub { repository, file } => hub.gguf(repository, file, reporter)?,
+        };
+
+        reporter.report(Stage::Loading, 0, None)?;
+        let gguf = Gguf::open(&path)?;
+        // The weights come last, so that a model that will be refused is refused at once.
+        let shape = crate::transformer::Shape::read(&gguf)?;
+        let tokenizer = Tokenizer::read(&gguf)?;
+        let template = ChatTemplate::read(&gguf, &tokenizer)?;
+        let context_window = context_window.unwrap_or(usize::MAX).min(shape.context_length);
+        let transformer = Transformer::load(&gguf, shape, reporter)?;
+        Ok(Self { tokenizer, template, transformer, context_window })
+    }
+
+    /// The most tokens that a prompt and its reply may have together.
+    pub fn context_window(&self) -> usize {
+        self.context_window
+    }
+
+    /// The tokens that the model would be shown for `request`.
+    pub fn prompt_tokens(&self, request: &Request<'_>) -> Result<Vec<u32>> {
+        self.tokenizer.encode(&self.template.render(request, &self.tokenizer)?)
+    }
+
+    /// Generates the assistant's next message, and passes it to `on` as it is written.
+    ///
+    /// Only the part of the prompt that differs from the previous call's prompt and reply is read.
+    /// When `on` returns `Break`, at any point, the result is [`Finish::Stopped`], and what has been
+    /// read so far stays cached.
+    pub fn generate(
+        &mut self,
+        request: &Request<'_>,
+        on: &mut dyn FnMut(Output<'_>) -> ControlFlow<()>,
+    ) -> Result<Generated> {
+        let prompt = self.prompt_tokens(request)?;
+        let (input_tokens, window) = (prompt.len(), self.context_window);
+        if input_tokens >= window {
+            return Err(InferenceError::ContextOverflow { tokens: input_tokens, window });
+        }
+        let Some((_, reusable)) = prompt.split_last() else {
+            return Err(InferenceError::unsupported("its chat template wrote an empty prompt"));
+        };
+
+        // The last token is always read again, because its logits are not kept.
+        let cached_tokens = self.transformer.keep_prefix(reusable);
+        let unread = &prompt[cached_tokens..];
+        let total = Some(unread.len() as u64);
+        let logits = self.transformer.read(unread, &mut |done| {
+            on(Output::Progress(Progress { stage: Stage::Reading, done: done as u64, total }))
+        })?;
+
+        let (finish, output_tokens) = match logits {
+            Some(logits) => self.reply(request, &prompt, logits, on)?,
+            None => (Finish::Stopped, 0),
+        };
+        Ok(Generated { finish, input_tokens, cached_tokens, output_tokens })
+    }
+
+    /// Writes the reply to a prompt that has been read, and counts its tokens.
+    fn reply(
+        &mut self,
+        request: &Request<'_>,
+        prompt: &[u32],
+        mut logits: Vec<f32>,
+        on: &mut dyn FnMut(Output<'_>) -> ControlFlow<()>,
+    ) -> Result<(Finish, usize)> {
+        let room = self.context_window - prompt.len();
+        let limit = request.max_output_tokens.map_or(room, |limit| limit.min(room));
+        let mut stream = Utf8Stream::default();
+        let mut opening = self.tokenizer.opened_thought(prompt).to_vec();
+
+        for written in 1..=limit {
+            let token = sample(&logits, request.temperature);
+            if self.tokenizer.ends_reply(token) {
+                return Ok((Finish::Stop, written - 1));
+            }
+            for token in opening.drain(..).chain([token]) {
+                let text = stream.push(&self.tokenizer.bytes(token));
+                if !text.is_empty() && on(Output::Text(&text)).is_break() {
+                    return Ok((Finish::Stopped, written));
+                }
+            }
+            if written < limit {
+                logits = self.transformer.step(token)?;
+            }
+        }
+        Ok((Finish::Length, limit))
+    }
+}
