@@ -1,0 +1,97 @@
+//! The tools that a reply may call, and how a written name finds one.
+
+use serde_json::Value;
+
+use crate::problem::{clip, list};
+use crate::{Problem, Schema};
+
+/// A tool as a model sees it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolSpec {
+    /// The name that calls use.
+    pub name: String,
+    /// What the tool does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Value,
+}
+
+/// The tools that a reply may call. Cheap to make: a schema is compiled on its tool's first call.
+#[derive(Debug, Default)]
+pub struct Toolset {
+    /// Sorted by name.
+    tools: Vec<Tool>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tool {
+    pub(crate) name: String,
+    pub(crate) schema: Schema,
+    folded_name: String,
+}
+
+impl Toolset {
+    /// Collects tools. Of two with the same name, the first counts.
+    pub fn new(tools: impl IntoIterator<Item = ToolSpec>) -> Self {
+        let tool = |spec: ToolSpec| Tool {
+            folded_name: fold(&spec.name),
+            name: spec.name,
+            schema: Schema::new(spec.input_schema),
+        };
+        let mut tools: Vec<_> = tools.into_iter().map(tool).collect();
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        tools.dedup_by(|a, b| a.name == b.name);
+        Self { tools }
+    }
+
+    /// The tool that `written` means, forgiving case, separators and namespace prefixes.
+    pub(crate) fn find(&self, written: &str) -> Option<&Tool> {
+        const MAX_NAMESPACES: usize = 4;
+        let mut name = written;
+        for _ in 0..=MAX_NAMESPACES {
+            if let Some(tool) = self.first_starting_with(name).filter(|tool| tool.name == name) {
+                return Some(tool);
+            }
+            let folded = fold(name);
+            let mut alike = self.tools.iter().filter(|tool| tool.folded_name == folded);
+            if let Some(tool) = alike.next() {
+                return (!folded.is_empty() && alike.next().is_none()).then_some(tool);
+            }
+            name = name.split_once(['.', ':', '/']).or_else(|| name.split_once("__"))?.1;
+        }
+        None
+    }
+
+    pub(crate) fn first_starting_with(&self, prefix: &str) -> Option<&Tool> {
+        let index = self.tools.partition_point(|tool| tool.name.as_str() < prefix);
+        self.tools.get(index).filter(|tool| tool.name.starts_with(prefix))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+    }
+
+    /// Says that there is no such tool, and which there are, the closest first.
+    pub(crate) fn unknown_tool(&self, written: &str) -> Problem {
+        let written = clip(written);
+        let complaint = if written.is_empty() {
+            r#"the call has no "name""#.to_owned()
+        } else {
+            format!(r#"there is no tool named "{written}""#)
+        };
+        if self.is_empty() {
+            return Problem::whole(format!("{complaint}; no tools are available"));
+        }
+        let folded = fold(&written);
+        let likeness = |tool: &Tool| strsim::sorensen_dice(&folded, &tool.folded_name);
+        let mut ranked: Vec<_> = self.tools.iter().map(|tool| (likeness(tool), tool)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let names = list(ranked.iter().map(|(_, tool)| &tool.name));
+        Problem::whole(format!("{complaint}; the tools are: {names}"))
+    }
+}
+
+/// A name without its case and separators.
+pub(crate) fn fold(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
