@@ -12,7 +12,7 @@ use crate::request::{Finish, Generated, Output, Request};
 use crate::sample::sample;
 use crate::source::Source;
 use crate::text::{ChatTemplate, Tokenizer, Utf8Stream};
-use crate::transformer::Transformer;
+use crate::transformer::{Shape, Transformer};
 
 /// A chat model in memory, with what it remembers of its last conversation.
 ///
@@ -57,11 +57,11 @@ impl ChatModel {
         reporter.report(Stage::Loading, 0, None)?;
         let gguf = Gguf::open(&path)?;
         // The weights come last, so that a model that will be refused is refused at once.
-        let shape = crate::transformer::Shape::read(&gguf)?;
+        let shape = Shape::read(&gguf)?;
         let tokenizer = Tokenizer::read(&gguf)?;
         let template = ChatTemplate::read(&gguf, &tokenizer)?;
         let context_window = context_window.unwrap_or(usize::MAX).min(shape.context_length);
-        let transformer = Transformer::load(&gguf, shape, reporter)?;
+        let transformer = Transformer::load(&gguf, &shape, reporter)?;
         Ok(Self { tokenizer, template, transformer, context_window })
     }
 

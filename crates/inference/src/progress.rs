@@ -1,8 +1,12 @@
 //! Progress reports, which are also the points at which slow work can be cancelled.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
 use crate::error::{InferenceError, Result};
+
+/// How long a wait may last before the caller gets a chance to cancel.
+pub(crate) const TICK: Duration = Duration::from_millis(100);
 
 /// A slow part of getting an answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
