@@ -9,6 +9,14 @@ mod job;
 mod sandbox;
 mod workspace;
 
+// The system call filter is written for these two architectures.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+mod platform;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "unsupported.rs"]
+mod platform;
+
 pub use confinement::{Confinement, Network, Tier};
 pub use diagnose::{Denial, diagnose};
 pub use job::{Access, Exit, Finished, Job};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Finished, Job, Tier, WorkspaceError};
+use crate::{Finished, Job, Tier, WorkspaceError, platform};
 
 /// What a [`Sandbox`] lends to its commands, and what it keeps from them.
 #[derive(Clone)]
@@ -49,13 +49,13 @@ pub enum SandboxError {
 
 /// Runs commands for one workspace. Commands may run concurrently.
 pub struct Sandbox {
-    _options: Options,
+    client: platform::Client,
 }
 
 impl Sandbox {
     /// Does no I/O: the first command pays for setting up.
     pub fn new(options: Options) -> Self {
-        Self { _options: options }
+        Self { client: platform::Client::new(options) }
     }
 
     /// Runs `job` to its end, passing its output to `on_output` as it arrives.
@@ -68,12 +68,13 @@ impl Sandbox {
         on_output: &mut (dyn FnMut(&[u8]) + Send),
         cancel: &CancellationToken,
     ) -> Result<Finished, SandboxError> {
-        let _ = (job, on_output, cancel);
-        Err(SandboxError::Unavailable { reason: "this system is not supported".into() })
+        self.client.run(job, on_output, cancel).await
     }
 }
 
 /// Becomes the sandbox's helper, never to return, if this process was started as one.
 ///
 /// Call it first in `main`: a [`Sandbox`] starts its helper by executing the current program again.
-pub fn run_if_helper() {}
+pub fn run_if_helper() {
+    platform::run_if_helper();
+}

@@ -1,0 +1,244 @@
+//! Senota's side: starts the helper, orders commands and streams their output.
+
+use std::io::{self, PipeReader};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::pin::pin;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+use tokio_util::sync::CancellationToken;
+
+use super::lending::environment;
+use super::wire::{self, Order, Reach, Report, Request, Setup};
+use super::{Context, helper};
+use crate::{Confinement, Exit, Finished, Job, Options, SandboxError, check_workspace};
+
+/// How long killing may take. Only a process stuck in the kernel needs more than a moment.
+const KILL_PATIENCE: Duration = Duration::from_secs(10);
+const CHUNK: usize = 64 * 1024;
+/// The most that an unprivileged process can make a pipe hold.
+const LARGEST_PIPE: usize = 1024 * 1024;
+
+type OnOutput<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
+
+pub(crate) struct Client {
+    options: Options,
+    helper: Mutex<Option<Arc<Helper>>>,
+}
+
+impl Client {
+    pub(crate) fn new(mut options: Options) -> Self {
+        options.environment = environment::allowed(options.environment);
+        Self { options, helper: Mutex::new(None) }
+    }
+
+    pub(crate) async fn run(
+        &self,
+        job: &Job,
+        on_output: OnOutput<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<Finished, SandboxError> {
+        let reach = Reach::from(job.access);
+        let (helper, mut warden, mut confinement) = self.ready_warden(reach).await?;
+        if reach != Reach::Host {
+            confinement.workspace_writable = !job.read_only;
+            confinement.git_writable = job.access.git && !job.read_only;
+        }
+        if cancel.is_cancelled() {
+            return Ok(Finished { exit: Exit::Cancelled, confinement });
+        }
+        let order = Order {
+            command: job.command.clone(),
+            workspace_writable: confinement.workspace_writable,
+            git_writable: confinement.git_writable,
+        };
+        warden.order(&order).await.map_err(SandboxError::Spawn)?;
+        if reach == Reach::Offline {
+            helper.prepare_spare();
+        }
+        let exit = warden.watch(job.timeout, on_output, cancel).await?;
+        Ok(Finished { exit, confinement })
+    }
+
+    async fn ready_warden(
+        &self,
+        reach: Reach,
+    ) -> Result<(Arc<Helper>, Warden, Confinement), SandboxError> {
+        let mut helper = self.helper()?;
+        let mut greeting = helper.warden(reach).await;
+        if greeting.is_err() {
+            // Something killed the helper. No command has been ordered, so starting over is safe.
+            lock(&self.helper).take_if(|current| Arc::ptr_eq(current, &helper));
+            helper = self.helper()?;
+            greeting = helper.warden(reach).await;
+        }
+        match greeting.context("the helper did not answer").map_err(SandboxError::Spawn)? {
+            (warden, Report::Ready(confinement)) => Ok((helper, warden, confinement)),
+            (_, report) => Err(failure(report)),
+        }
+    }
+
+    fn helper(&self) -> Result<Arc<Helper>, SandboxError> {
+        let mut slot = lock(&self.helper);
+        if let Some(helper) = &*slot {
+            return Ok(Arc::clone(helper));
+        }
+        let mut options = self.options.clone();
+        options.workspace =
+            check_workspace(&options.workspace, options.home.as_deref(), &options.data)?;
+        let helper = Helper::start(options).map_err(SandboxError::Spawn)?;
+        Ok(Arc::clone(slot.insert(Arc::new(helper))))
+    }
+}
+
+/// The helper process. It cleans up and exits when `control` closes.
+struct Helper {
+    control: UnixStream,
+    process: Option<Child>,
+    /// A warden for the usual kind of command, made while nobody is waiting for it.
+    spare: Mutex<Option<(UnixStream, PipeReader)>>,
+}
+
+impl Helper {
+    fn start(options: Options) -> io::Result<Self> {
+        let (control, theirs) = UnixStream::pair()?;
+        // Unlike the program's path, this link survives an upgrade.
+        let process = Command::new("/proc/self/exe")
+            .arg0(helper::NAME.to_string_lossy().as_ref())
+            .arg(helper::FLAG)
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let helper = Self { control, process: Some(process), spare: Mutex::new(None) };
+        wire::write(&helper.control, &Setup::from(options))?;
+        Ok(helper)
+    }
+
+    fn request(&self, reach: Reach) -> io::Result<(UnixStream, PipeReader)> {
+        let (ours, channel) = UnixStream::pair()?;
+        let (reader, writer) = io::pipe()?;
+        Request { reach, channel, output: writer.into() }.send(&self.control)?;
+        Ok((ours, reader))
+    }
+
+    fn prepare_spare(&self) {
+        let mut spare = lock(&self.spare);
+        if spare.is_none() {
+            *spare = self.request(Reach::Offline).ok();
+        }
+    }
+
+    /// A warden, and its first report.
+    async fn warden(&self, reach: Reach) -> io::Result<(Warden, Report)> {
+        let spare = lock(&self.spare).take_if(|_| reach == Reach::Offline);
+        // A spare that was killed while it waited has hung up behind its report.
+        let spare = spare.filter(|(channel, _)| !has_hung_up(channel));
+        let (channel, output) = spare.map_or_else(|| self.request(reach), Ok)?;
+        channel.set_nonblocking(true)?;
+        let mut warden = Warden {
+            channel: tokio::net::UnixStream::from_std(channel)?,
+            output: pipe::Receiver::from_owned_fd(output.into())?,
+        };
+        let report = wire::read_report(&mut warden.channel).await?;
+        Ok((warden, report))
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            // Reaped on the side, so that nobody waits while it empties the temp folder.
+            let _ = std::thread::Builder::new().spawn(move || process.wait());
+        }
+    }
+}
+
+/// One command's warden. Dropping this kills the command.
+struct Warden {
+    channel: tokio::net::UnixStream,
+    output: pipe::Receiver,
+}
+
+impl Warden {
+    async fn order(&mut self, order: &Order) -> io::Result<()> {
+        self.channel.write_all(&wire::encode(order)?).await
+    }
+
+    async fn watch(
+        mut self,
+        timeout: Duration,
+        on_output: OnOutput<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<Exit, SandboxError> {
+        let (reports, mut orders) = self.channel.split();
+        let mut report = pin!(wire::read_report(reports));
+        let mut deadline = pin!(tokio::time::sleep(timeout));
+        let mut buffer = vec![0; CHUNK];
+        let mut output_is_open = true;
+        let ending = loop {
+            tokio::select! {
+                biased;
+                report = &mut report => break Ok(report),
+                () = cancel.cancelled() => break Err(Exit::Cancelled),
+                () = &mut deadline => break Err(Exit::TimedOut),
+                read = self.output.read(&mut buffer), if output_is_open => {
+                    match read.map_err(SandboxError::Io)? {
+                        0 => output_is_open = false,
+                        length => on_output(&buffer[..length]),
+                    }
+                }
+            }
+        };
+        let (report, stopped) = match ending {
+            Ok(report) => (report, None),
+            Err(reason) => {
+                orders.shutdown().await.map_err(SandboxError::Io)?;
+                let report = tokio::time::timeout(KILL_PATIENCE, report).await;
+                (report.unwrap_or_else(|late| Err(late.into())), Some(reason))
+            }
+        };
+        drain(&self.output, &mut buffer, on_output);
+        match report.map_err(SandboxError::Io)? {
+            Report::Ended(exit) => Ok(stopped.unwrap_or(exit)),
+            report => Err(failure(report)),
+        }
+    }
+}
+
+/// Passes on what is left in the pipe, without waiting for its end: a command on the host may have
+/// handed the other side to a daemon.
+fn drain(output: &pipe::Receiver, buffer: &mut [u8], on_output: OnOutput) {
+    let mut drained = 0;
+    while drained < LARGEST_PIPE
+        && let Ok(length @ 1..) = rustix::io::read(output, &mut *buffer)
+    {
+        on_output(&buffer[..length]);
+        drained += length;
+    }
+}
+
+fn has_hung_up(channel: &UnixStream) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    poll(&mut [PollFd::new(channel, PollFlags::HUP)], Some(&Timespec::default())) != Ok(0)
+}
+
+fn failure(report: Report) -> SandboxError {
+    match report {
+        Report::Unavailable(reason) => SandboxError::Unavailable { reason },
+        Report::NotStarted(reason) => SandboxError::Spawn(io::Error::other(reason)),
+        Report::Ready(_) | Report::Ended(_) => SandboxError::Io(io::ErrorKind::InvalidData.into()),
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
