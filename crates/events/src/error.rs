@@ -44,10 +44,12 @@ pub enum Code {
     ProviderTimeout,
     ProviderOverloaded,
     RateLimited,
+    RetryTooLate,
     StreamBroken,
     ReplyInvalid,
     ReplyTooLarge,
     ReplyFiltered,
+    ReplyCutOff,
     Unauthorized,
     OutOfCredit,
     ModelNotFound,
@@ -73,6 +75,7 @@ pub enum Code {
     WorkspaceUnsafe,
     WorkspaceMismatch,
     ContextUnreadable,
+    ContextTooLarge,
     StepLimit,
     RepeatedCalls,
     NoProgress,
@@ -117,6 +120,12 @@ impl Error {
     pub fn with(mut self, name: &str, value: impl fmt::Display) -> Self {
         self.details.insert(name.to_owned(), value.to_string());
         self
+    }
+
+    /// The same details under another code.
+    #[must_use]
+    pub fn recode(self, code: Code) -> Self {
+        Self { code, ..self }
     }
 
     /// Its kind.

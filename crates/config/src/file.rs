@@ -1,0 +1,175 @@
+//! The shape of `config.toml`, and reading and writing it.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use senota_events::{Code, Error, Mode, Result};
+use serde::{Deserialize, Deserializer, de};
+use toml_edit::{DocumentMut, Item, Value};
+use url::Url;
+
+use crate::ModelId;
+use crate::home::create_private;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct File {
+    pub default_model: Option<ModelId>,
+    pub agent: AgentSettings,
+    pub sandbox: SandboxSettings,
+    pub providers: BTreeMap<String, ProviderSettings>,
+    pub models: BTreeMap<ModelId, ModelSettings>,
+}
+
+/// `[agent]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentSettings {
+    /// How much runs without asking.
+    pub mode: Mode,
+    /// The most model replies in one turn.
+    pub max_steps: NonZeroU32,
+}
+
+impl Default for AgentSettings {
+    fn default() -> Self {
+        const MAX_STEPS: NonZeroU32 = NonZeroU32::new(250).unwrap();
+        Self { mode: Mode::default(), max_steps: MAX_STEPS }
+    }
+}
+
+/// `[sandbox]`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    /// The tier to use; the strongest that works if unset.
+    pub tier: Option<SandboxTier>,
+    /// More folders that commands may read.
+    pub readable: Vec<PathBuf>,
+}
+
+/// How commands are confined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxTier {
+    /// Namespaces, Landlock and seccomp.
+    Namespaces,
+    /// Landlock and seccomp alone.
+    Landlock,
+}
+
+/// `[providers.NAME]`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ProviderSettings {
+    pub protocol: Option<Protocol>,
+    #[serde(deserialize_with = "http_url")]
+    pub base_url: Option<Url>,
+    pub api_key: Option<String>,
+    pub api_key_env: Option<String>,
+    pub timeout_s: Option<NonZeroU32>,
+}
+
+/// How a provider is spoken to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    /// Chat Completions, from OpenAI or any compatible server.
+    #[default]
+    OpenaiChat,
+}
+
+/// `[models."provider/model"]`. What is unset is not sent.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    /// How many tokens the model can attend to.
+    pub context_window: Option<NonZeroU32>,
+    /// The sampling temperature.
+    #[serde(deserialize_with = "temperature")]
+    pub temperature: Option<f64>,
+    /// The longest reply.
+    pub max_output_tokens: Option<NonZeroU32>,
+    tool_format: ToolFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ToolFormat {
+    #[default]
+    Text,
+}
+
+fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
+    match Url::parse(&String::deserialize(deserializer)?) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err(de::Error::custom("base_url must not hold credentials; use api_key"))
+        }
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url)),
+        _ => Err(de::Error::custom("base_url must be an address such as http://127.0.0.1:8080/v1")),
+    }
+}
+
+fn temperature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let value = f64::deserialize(deserializer)?;
+    if !value.is_finite() || value < 0.0 {
+        return Err(de::Error::custom("temperature must be a number from 0 up"));
+    }
+    Ok(Some(value))
+}
+
+/// The file's text; a missing file is an empty one.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(text),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(cause) => Err(Code::SettingsUnreadable.with("path", path.display()).with("cause", cause)),
+    }
+}
+
+pub(crate) fn parse(path: &Path, text: &str) -> Result<File> {
+    toml_edit::de::from_str(text).map_err(|error| invalid(path, text, error.span(), error.message()))
+}
+
+/// Names the line but does not quote it, since it may hold a key.
+fn invalid(path: &Path, text: &str, span: Option<std::ops::Range<usize>>, cause: &str) -> Error {
+    let before = &text.as_bytes()[..span.map_or(0, |span| span.start.min(text.len()))];
+    Code::SettingsInvalid
+        .with("path", path.display())
+        .with("line", memchr::memchr_iter(b'\n', before).count() + 1)
+        .with("cause", cause.trim())
+}
+
+/// The one writer: applies `change` to the file as it is now, keeping comments and layout.
+pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
+    let text = read(path)?;
+    let mut document = text
+        .parse::<DocumentMut>()
+        .map_err(|error| invalid(path, &text, error.span(), error.message()))?;
+    change(&mut document)?;
+    replace(path, &document.to_string())
+        .map_err(|cause| Code::SettingsUnwritable.with("path", path.display()).with("cause", cause))
+}
+
+/// Sets a string and keeps the comment beside it.
+pub(crate) fn set_string(item: &mut Item, text: &str) {
+    let mut value = Value::from(text);
+    if let Some(old) = item.as_value() {
+        *value.decor_mut() = old.decor().clone();
+    }
+    *item = Item::Value(value);
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    // A link into a dotfiles repository stays a link.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
