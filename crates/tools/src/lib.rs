@@ -1,1 +1,18 @@
-//! tools
+//! The [`Tool`] trait and the built-in tools, one file each.
+//!
+//! A tool says what a call would do and then does it. Whether it may is the agent's decision.
+//! `docs/tools.md` describes each tool as a model meets it.
+
+mod built_in;
+mod command;
+mod define;
+mod files;
+mod slow;
+mod text;
+mod tool;
+mod wording;
+mod workspace;
+
+pub use built_in::built_in;
+pub use tool::{Artifacts, Claim, Context, Failure, Output, Plan, Prepared, Report, Tool};
+pub use workspace::Workspace;

@@ -1,0 +1,157 @@
+//! `grep`: the lines that match, in one file or all below a folder.
+
+use std::fs::File;
+use std::io;
+
+use grep_searcher::BinaryDetection;
+use schemars::JsonSchema;
+use senota_events::{Excerpt, Target, WorkspaceUse};
+use serde::{Deserialize, Serialize};
+
+use crate::define::{Definition, Preparation};
+use crate::files::glob::NamePattern;
+use crate::files::open;
+use crate::files::place::Place;
+use crate::files::reading::{self, Findings};
+use crate::files::survey::Survey;
+use crate::files::walk::Entry;
+use crate::slow::Limit;
+use crate::text::document::decoded;
+use crate::text::search::{Pattern, Search, Searched};
+use crate::wording::{count, quoted};
+use crate::{Context, Failure, Report, Tool};
+
+pub(super) fn tool() -> Box<dyn Tool> {
+    let definition = Definition {
+        name: "grep",
+        description: "Search inside files for text or a regex.",
+        target: Target::InProcess,
+        workspace: WorkspaceUse::Read,
+        excerpt: Excerpt::HeadAndTail,
+    };
+    definition.tool::<Arguments, Matches>(prepare)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    pattern: String,
+    path: Option<String>,
+    glob: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Matches {
+    lines: usize,
+    files: usize,
+    /// Whether all were searched for and listed.
+    complete: bool,
+}
+
+#[derive(Default)]
+struct Tally {
+    lines: usize,
+    matching_files: usize,
+    searched_files: usize,
+    binary_files: usize,
+}
+
+fn prepare(arguments: Arguments, context: &Context) -> Preparation {
+    let Arguments { pattern, path, glob } = arguments;
+    reading::prepare(path.as_deref(), context, move |place, limit| {
+        grep(Pattern::new(&pattern)?, glob.as_deref(), place, limit)
+    })
+}
+
+fn grep(mut pattern: Pattern, glob: Option<&str>, place: &Place, limit: &Limit) -> Findings {
+    let is_folder = place.real.is_dir();
+    let search = |pattern: &Pattern| {
+        let search = Search::new(pattern, BinaryDetection::quit(0), limit);
+        if is_folder {
+            search_folder(search, glob, place, limit)
+        } else {
+            search_file(search, place)
+        }
+    };
+    let (mut tally, mut survey) = search(&pattern)?;
+    if let Some(plain) = (tally.lines == 0).then(|| pattern.as_plain_text()).flatten() {
+        let retried = search(&plain)?;
+        if retried.0.lines > 0 {
+            (pattern, (tally, survey)) = (plain, retried);
+        }
+    }
+
+    let scope = match (is_folder, tally.lines) {
+        (false, _) => place.name.clone(),
+        (true, 0) => {
+            format!("{} ({} searched)", place.in_words(), count(tally.searched_files, "file"))
+        }
+        (true, _) => count(tally.matching_files, "file"),
+    };
+    let result =
+        Matches { lines: tally.lines, files: tally.matching_files, complete: survey.is_complete() };
+    let lead = pattern.describe(tally.lines, &scope);
+    let mut report = Report::new(result, count(tally.lines, "matching line"), lead);
+    if let Some(glob) = glob.filter(|_| tally.searched_files == 0) {
+        report.add_note(&format!(
+            "No file name matches the glob {}. Call grep without it.",
+            quoted(glob)
+        ));
+    }
+    if tally.binary_files > 0 && (tally.lines == 0 || !is_folder) {
+        report.add_note(&format!("Skipped {}.", count(tally.binary_files, "binary file")));
+    }
+    Ok(survey.finish(report, limit))
+}
+
+fn search_file(mut search: Search, place: &Place) -> Result<(Tally, Survey), Failure> {
+    let (mut tally, mut survey) = (Tally::default(), Survey::default());
+    open::file(&place.real)
+        .and_then(|file| tally.search(&mut search, file, &place.name, &mut survey))
+        .map_err(|error| place.failure("read", &error))?;
+    Ok((tally, survey))
+}
+
+fn search_folder(
+    mut search: Search,
+    glob: Option<&str>,
+    place: &Place,
+    limit: &Limit,
+) -> Result<(Tally, Survey), Failure> {
+    let names = glob.map(|glob| NamePattern::new(glob, place));
+    let is_wanted = |entry: &Entry| {
+        entry.kind.is_file() && names.as_ref().is_none_or(|names| names.matches(entry.path))
+    };
+    let mut tally = Tally::default();
+    let survey = Survey::of(place, limit, is_wanted, |entry, survey| {
+        let name = entry.show(&place.workspace);
+        let searched = open::file_in(entry.folder, entry.name)
+            .and_then(|file| tally.search(&mut search, file, &name, survey));
+        if searched.is_err() {
+            survey.unreadable.push(name);
+        }
+    })?;
+    Ok((tally, survey))
+}
+
+impl Tally {
+    fn search(
+        &mut self,
+        search: &mut Search,
+        file: File,
+        name: &str,
+        survey: &mut Survey,
+    ) -> io::Result<()> {
+        let lines_before = self.lines;
+        let searched = search.run(decoded(file), |hit| {
+            self.lines += usize::from(hit.is_new_line);
+            survey.rows.push(format_args!("{name}:{}: {hit}", hit.line));
+        })?;
+        self.searched_files += 1;
+        self.matching_files += usize::from(self.lines > lines_before);
+        self.binary_files += usize::from(searched == Searched::Binary);
+        survey.stopped |= searched == Searched::Stopped;
+        Ok(())
+    }
+}

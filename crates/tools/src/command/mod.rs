@@ -1,0 +1,9 @@
+//! What can be told about a shell command before it runs, and what it did once it has.
+
+pub(crate) mod access;
+pub(crate) mod changes;
+pub(crate) mod line;
+mod missing;
+pub(crate) mod prefix;
+pub(crate) mod read_only;
+pub(crate) mod report;

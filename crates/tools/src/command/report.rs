@@ -1,0 +1,173 @@
+//! Tells the model how a command ended, what it changed, and what to try next.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use senota_events::{ChangeKind, Outcome};
+use senota_sandbox::{Access, Denial, Exit, Finished, Job, diagnose};
+use serde::Serialize;
+
+use super::changes::Changes;
+use super::line::Line;
+use super::missing;
+use crate::wording::{count, list};
+use crate::{Report, Workspace};
+
+pub(crate) const LONGEST_TIMEOUT_S: u64 = 3600;
+
+const TAIL_BYTES: usize = 8 << 10;
+/// For the journal.
+const MOST_RECORDED: usize = 200;
+/// For the model, of each kind.
+const MOST_NAMED: usize = 10;
+
+/// The result of `shell`.
+#[derive(Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ran {
+    /// Null if the command was killed.
+    exit_code: Option<i32>,
+    timed_out: bool,
+    files_changed: usize,
+    /// Whether the whole workspace was checked for changes.
+    checked_all: bool,
+}
+
+/// The end of a command's output, where it says what went wrong.
+#[derive(Default)]
+pub(crate) struct Tail(Vec<u8>);
+
+impl Tail {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
+        self.0.drain(..self.0.len().saturating_sub(TAIL_BYTES));
+    }
+}
+
+/// `changes` is `None` for a command that could not write.
+pub(crate) fn describe(
+    workspace: &Arc<Workspace>,
+    job: &Job,
+    finished: Finished,
+    tail: &Tail,
+    changes: Option<Changes>,
+) -> Report {
+    let Finished { exit, confinement } = finished;
+    let output = String::from_utf8_lossy(&tail.0);
+    let could_write = changes.is_some();
+    let mut changes = changes.unwrap_or_default();
+    if !job.access.git && !job.access.host {
+        // The sandbox vouches for this one.
+        changes.unchecked.retain(|path| path != ".git/");
+    }
+
+    let result = Ran {
+        exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
+        timed_out: exit == Exit::TimedOut,
+        files_changed: changes.files.len(),
+        checked_all: changes.unchecked.is_empty() && !changes.is_partial,
+    };
+    let (outcome, mut summary, mut lead) = ending(exit, job, output.is_empty());
+    if output.is_empty() {
+        lead.push_str(" It printed nothing.");
+    }
+    if !changes.files.is_empty() {
+        summary = format!("{summary}, {} changed", count(changes.files.len(), "file"));
+    }
+    let mut report = Report::new(result, summary, lead);
+    if could_write {
+        report.add_note(&what_changed(&changes));
+    }
+    // Also after a success: a pipe's status is that of its last command.
+    for advice in missing::advice(workspace, job, &output) {
+        report.add_note(&advice);
+    }
+    if outcome == Outcome::Failed
+        && let Some(denial) = diagnose(&output, &confinement)
+    {
+        report.add_note(&how_to_ask(denial, job.access));
+    }
+    changes.files.truncate(MOST_RECORDED);
+    let confinement = serde_json::to_value(confinement).ok();
+    Report { outcome, changes: changes.files, confinement, ..report }
+}
+
+/// The outcome, the summary and the lead.
+fn ending(exit: Exit, job: &Job, is_silent: bool) -> (Outcome, String, String) {
+    let ends_in_grep = || {
+        let line = Line::parse(&job.command);
+        line.commands().last().is_some_and(|words| matches!(words[..], ["grep" | "rg", ..]))
+    };
+    let (summary, lead) = match exit {
+        Exit::Code(0) => ("exit 0".into(), "The command ended with exit status 0.".into()),
+        Exit::Code(1) if is_silent && ends_in_grep() => (
+            "exit 1".into(),
+            "The command ended with exit status 1, which from grep means no matches.".into(),
+        ),
+        Exit::Code(code) => {
+            (format!("exit {code}"), format!("The command failed with exit status {code}."))
+        }
+        Exit::Signal(signal) => {
+            (format!("signal {signal}"), format!("The command was killed by signal {signal}."))
+        }
+        Exit::TimedOut => {
+            let time = count(job.timeout.as_secs(), "second");
+            let lead = format!(
+                "The command timed out and was killed after {time}. If it needs longer, \
+                 call shell with a larger timeout_s, at most {LONGEST_TIMEOUT_S}."
+            );
+            ("timed out".into(), lead)
+        }
+        Exit::Cancelled => {
+            ("cancelled".into(), "The command was cancelled before it ended.".into())
+        }
+    };
+    let outcome = match exit {
+        Exit::Code(0) => Outcome::Succeeded,
+        Exit::Cancelled => Outcome::Cancelled,
+        _ => Outcome::Failed,
+    };
+    (outcome, summary, lead)
+}
+
+fn what_changed(changes: &Changes) -> String {
+    let mut sentences = Vec::new();
+    for kind in [ChangeKind::Created, ChangeKind::Modified, ChangeKind::Deleted] {
+        let of_kind = changes.files.iter().filter(|change| change.kind == kind);
+        let paths: Vec<&str> = of_kind.map(|change| change.path.as_str()).collect();
+        if !paths.is_empty() {
+            sentences.push(format!("It {} {}.", <&str>::from(kind), list(&paths, MOST_NAMED)));
+        }
+    }
+    if changes.is_partial {
+        sentences.push("Only a part of the workspace could be checked for changes.".into());
+    } else if sentences.is_empty() && changes.unchecked.is_empty() {
+        sentences.push("It changed no files in the workspace.".into());
+    } else if sentences.is_empty() {
+        let unchecked = list(&changes.unchecked, MOST_NAMED / 2);
+        sentences.push(format!(
+            "It changed no files in the workspace, leaving aside {unchecked} (not checked)."
+        ));
+    }
+    sentences.join(" ")
+}
+
+fn how_to_ask(denial: Denial, had: Access) -> String {
+    let cause = match denial {
+        Denial::Network => "The sandbox blocks the network. If the command needs it",
+        Denial::Git => "The sandbox keeps .git read-only. If the command must change it",
+        Denial::Host => {
+            "The sandbox may have refused this: a command can change only ordinary files in the \
+             workspace. If it cannot be done there"
+        }
+    };
+    // The next call must ask again for what this one had.
+    let wanted = [
+        ("network", denial == Denial::Network || (had.network && denial != Denial::Host)),
+        ("git", denial == Denial::Git || (had.git && denial != Denial::Host)),
+        ("host", denial == Denial::Host),
+    ];
+    let access: Vec<&str> =
+        wanted.into_iter().filter_map(|(name, is)| is.then_some(name)).collect();
+    format!("{cause}, call shell again with access {access:?}.")
+}

@@ -1,0 +1,103 @@
+//! Makes a [`Tool`] of a function over typed arguments.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use senota_events::{Contract, Coverage, Excerpt, NetworkUse, Outcome, Target, WorkspaceUse};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Context, Failure, Plan, Prepared, Report, Tool};
+
+/// What preparing a call comes to.
+pub(crate) type Preparation = Result<Box<dyn Prepared>, Failure>;
+
+/// The parts of a contract that types cannot give.
+#[derive(Clone, Copy)]
+pub(crate) struct Definition {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) target: Target,
+    pub(crate) workspace: WorkspaceUse,
+    pub(crate) excerpt: Excerpt,
+}
+
+impl Definition {
+    /// The tool that takes `A` and whose result is an `R`.
+    ///
+    /// Doc comments on `A` would become descriptions, and so part of every prompt.
+    pub(crate) fn tool<A, R>(self, prepare: fn(A, &Context) -> Preparation) -> Box<dyn Tool>
+    where
+        A: JsonSchema + DeserializeOwned + 'static,
+        R: JsonSchema,
+    {
+        let contract = Contract {
+            name: self.name.into(),
+            description: self.description.into(),
+            input_schema: schema::<A>(SchemaSettings::draft2020_12().for_deserialize()),
+            output_schema: schema::<R>(SchemaSettings::draft2020_12().for_serialize()),
+            target: self.target,
+            network: match self.target {
+                Target::Sandbox => NetworkUse::OnApproval,
+                Target::InProcess | Target::Person => NetworkUse::Never,
+            },
+            workspace: self.workspace,
+            excerpt: self.excerpt,
+        };
+        Box::new(Typed { contract, prepare })
+    }
+}
+
+fn schema<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}
+
+struct Typed<A> {
+    contract: Contract,
+    prepare: fn(A, &Context) -> Preparation,
+}
+
+impl<A: DeserializeOwned> Tool for Typed<A> {
+    fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    fn prepare(&self, arguments: &Value, context: &Context) -> Preparation {
+        let arguments = A::deserialize(arguments)
+            .map_err(|error| Failure(format!("The arguments are not valid: {error}.")))?;
+        (self.prepare)(arguments, context)
+    }
+}
+
+impl Plan {
+    pub(crate) fn touching_nothing() -> Self {
+        Self { claims: Vec::new(), crossings: Vec::new(), coverage: Coverage::Workspace }
+    }
+}
+
+impl Report {
+    /// A success that changed nothing and has no note.
+    pub(crate) fn new(result: impl Serialize, summary: String, lead: String) -> Self {
+        Self {
+            outcome: Outcome::Succeeded,
+            result: serde_json::to_value(result).expect("results are plain data"),
+            summary,
+            lead,
+            note: String::new(),
+            changes: Vec::new(),
+            confinement: None,
+        }
+    }
+
+    /// Adds sentences to the note.
+    pub(crate) fn add_note(&mut self, sentences: &str) {
+        if !self.note.is_empty() && !sentences.is_empty() {
+            self.note.push(' ');
+        }
+        self.note.push_str(sentences);
+    }
+}

@@ -1,0 +1,121 @@
+//! What every tool implements. A call is prepared, then judged by the agent, then run.
+
+use std::io::BufRead;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use senota_events::{
+    ArtifactUri, Contract, Coverage, Crossing, FileChange, Outcome, Preview, WorkspaceUse,
+};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::Workspace;
+
+/// Something that a model can call.
+pub trait Tool: Send + Sync {
+    /// What it promises.
+    fn contract(&self) -> &Contract;
+
+    /// Works out what a call would do, changing nothing. `arguments` met the input schema.
+    ///
+    /// It may be called again for the same call, after earlier calls have run.
+    fn prepare(&self, arguments: &Value, context: &Context) -> Result<Box<dyn Prepared>, Failure>;
+}
+
+/// A call whose paths and needs are settled, so that what was approved is what runs.
+#[async_trait]
+pub trait Prepared: Send + Sync {
+    /// What it would touch.
+    fn plan(&self) -> &Plan;
+
+    /// What to show the operator. Called only for a call that needs approval.
+    fn preview(&self) -> Preview;
+
+    /// Does the work, writing its raw output to `output` as it comes.
+    ///
+    /// Calls share a thread, so slow blocking work belongs on `spawn_blocking`. A cancelled call
+    /// returns promptly.
+    async fn run(
+        self: Box<Self>,
+        context: &Context,
+        output: &mut dyn Output,
+    ) -> Result<Report, Failure>;
+}
+
+/// What a call would touch.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// Its paths. Calls whose claims clash run in order; others run together.
+    pub claims: Vec<Claim>,
+    /// All that it does beyond reading the workspace.
+    pub crossings: Vec<Crossing>,
+    /// Which calls a rule made from this one would stand for.
+    pub coverage: Coverage,
+}
+
+/// A file, or a folder with all that is in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// Absolute, with links resolved.
+    pub path: PathBuf,
+    /// Whether it is read or written.
+    pub access: WorkspaceUse,
+}
+
+impl Claim {
+    /// Whether the order of the two matters.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.access.max(other.access) == WorkspaceUse::Write
+            && (self.path.starts_with(&other.path) || other.path.starts_with(&self.path))
+    }
+}
+
+/// Takes a call's raw output, which becomes its artifact.
+pub trait Output: Send {
+    /// Adds to the output.
+    fn write(&mut self, bytes: &[u8]);
+}
+
+/// What a call that ran has to say. The model sees `lead`, an excerpt of the output, then `note`.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// Succeeded, failed or cancelled.
+    pub outcome: Outcome,
+    /// The typed result, held to the output schema. Small: bulk belongs in the output.
+    pub result: Value,
+    /// A few words for people, such as `137 lines` or `exit 1`.
+    pub summary: String,
+    /// What the model should know before the output; may be empty.
+    pub lead: String,
+    /// What the model should know after it, such as what was left out; may be empty.
+    pub note: String,
+    /// The files that really changed.
+    pub changes: Vec<FileChange>,
+    /// What the operating system enforced, if a process was started.
+    pub confinement: Option<Value>,
+}
+
+/// Why a call did not work, worded for the model: the cause first, then what to try.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure(pub String);
+
+/// What the calls of one turn work with.
+pub struct Context {
+    /// The folder lent to the session. Tools that need one are not offered without it.
+    pub workspace: Option<Arc<Workspace>>,
+    /// The session's earlier output.
+    pub artifacts: Arc<dyn Artifacts>,
+    /// The most bytes of output in one page, from the model's context window.
+    pub page_bytes: usize,
+    /// Stops the turn.
+    pub cancel: CancellationToken,
+}
+
+/// Opens the full output of the session's earlier calls.
+#[async_trait]
+pub trait Artifacts: Send + Sync {
+    /// The output at `uri`.
+    async fn open(&self, uri: &ArtifactUri) -> Result<Box<dyn BufRead + Send>, Failure>;
+}
