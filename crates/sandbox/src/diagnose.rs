@@ -15,8 +15,9 @@ pub enum Denial {
 
 const NO_NETWORK: &[&str] = &[
     "network is unreachable",
-    "could not resolve",
-    "couldn't resolve",
+    "could not resolve host",
+    "could not resolve proxy",
+    "couldn't resolve host",
     "temporary failure in name resolution",
     "temporary failure resolving",
     "name or service not known",
@@ -55,7 +56,6 @@ pub fn diagnose(output_tail: &str, confinement: &Confinement) -> Option<Denial> 
         return None;
     }
     let output = output_tail.to_lowercase();
-    let mentions = |text: &str, phrases: &[&str]| phrases.iter().any(|p| text.contains(p));
     let refusals: Vec<&str> = output.lines().filter(|line| mentions(line, REFUSED)).collect();
 
     if !confinement.git_writable && refusals.iter().any(|line| names_the_repository(line)) {
@@ -69,9 +69,56 @@ pub fn diagnose(output_tail: &str, confinement: &Confinement) -> Option<Denial> 
     }
 }
 
+/// Only at the start of a word: `ModuleNotFoundError` is not `ENOTFOUND`.
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let mut matches = phrases.iter().flat_map(|phrase| text.match_indices(phrase));
+    matches.any(|(start, _)| !text[..start].ends_with(char::is_alphanumeric))
+}
+
 /// `.git` as a whole name or a suffix, but not `.gitignore` or `.github`.
 fn names_the_repository(line: &str) -> bool {
     line.split(".git")
         .skip(1)
         .any(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UNASKED: Confinement = Confinement {
+        tier: Tier::Landlock,
+        landlock_abi: Some(4),
+        network: Network::Loopback,
+        workspace_writable: true,
+        git_writable: false,
+    };
+    const OFFLINE: &str = "npm error errno EAI_AGAIN";
+    const LOCKED: &str = "fatal: Unable to create '/p/.git/index.lock': Permission denied";
+
+    #[test]
+    fn names_the_boundary() {
+        let cases = [
+            (OFFLINE, Some(Denial::Network)),
+            ("[6] Could not resolve hostname", Some(Denial::Network)),
+            (LOCKED, Some(Denial::Git)),
+            ("touch: cannot touch '/etc/.gitignore': Read-only file system", Some(Denial::Host)),
+            ("sudo: The \"no new privileges\" flag is set", Some(Denial::Host)),
+            ("npm error ERESOLVE could not resolve", None),
+            ("ModuleNotFoundError: No module named 'x'", None),
+            ("FileNotFoundError: [Errno 2] No such file or directory", None),
+            ("test filePermissions ... FAILED", None),
+        ];
+        for (output, expected) in cases {
+            assert_eq!(diagnose(output, &UNASKED), expected, "{output}");
+        }
+    }
+
+    #[test]
+    fn never_suggests_what_was_granted() {
+        assert_eq!(diagnose(OFFLINE, &Confinement { network: Network::Full, ..UNASKED }), None);
+        let with_git = Confinement { git_writable: true, ..UNASKED };
+        assert_eq!(diagnose(LOCKED, &with_git), Some(Denial::Host));
+        assert_eq!(diagnose(LOCKED, &Confinement { tier: Tier::Host, ..with_git }), None);
+    }
 }

@@ -7,6 +7,7 @@ mod confinement;
 mod diagnose;
 mod job;
 mod sandbox;
+mod trail;
 mod workspace;
 
 // The system call filter is written for these two architectures.

@@ -1,6 +1,8 @@
 //! Which folders may be lent to commands, and what stays protected inside them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::trail::{Trail, resolve};
 
 /// Names at the top of a workspace that a command cannot change, rename, remove or create, because
 /// the host runs or obeys what they hold. [`Access::git`](crate::Access::git) opens `.git`.
@@ -48,30 +50,44 @@ pub fn check_workspace(
     Ok(workspace)
 }
 
-/// Whether `path` ends in `folder`, or follows a symlink there, which a command could redirect.
+/// Whether `path` ends in `folder`, or passes through it, where a command could redirect it.
 fn leads_through(path: &Path, folder: &Path) -> bool {
-    let is_link_in_folder = |step: &Path| {
-        step.is_symlink() && step.parent().is_some_and(|parent| resolve(parent).starts_with(folder))
-    };
-    resolve(path).starts_with(folder) || path.ancestors().any(is_link_in_folder)
+    let trail = Trail::of(path);
+    trail.end.starts_with(folder) || trail.enters(folder)
 }
 
-/// The canonical form of a path whose last components may not exist yet.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    if let Ok(canonical) = path.canonicalize() {
-        return canonical;
-    }
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let mut resolved = PathBuf::new();
-    for component in absolute.components() {
-        if component == Component::ParentDir {
-            resolved.pop();
-            continue;
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::WorkspaceError::{ContainsData, ContainsHome, InsideData, Missing};
+    use super::*;
+
+    #[test]
+    fn only_folders_clear_of_home_and_data_are_lent() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for folder in ["home/project", "home/data/inner", "elsewhere"] {
+            fs::create_dir_all(root.join(folder)).unwrap();
         }
-        resolved.push(component);
-        if let Ok(canonical) = resolved.canonicalize() {
-            resolved = canonical;
-        }
+        fs::write(root.join("file"), "").unwrap();
+        symlink("home", root.join("alias")).unwrap();
+        symlink("../home/data", root.join("elsewhere/link")).unwrap();
+        symlink("home/project/absent", root.join("dangling")).unwrap();
+        let check = |workspace: &str, data: &str| {
+            check_workspace(&root.join(workspace), Some(&root.join("home")), &root.join(data))
+        };
+
+        assert_eq!(check("alias/project", "home/data"), Ok(root.join("home/project")));
+        assert_eq!(check("absent", "home/data"), Err(Missing));
+        assert_eq!(check("file", "home/data"), Err(Missing));
+        assert_eq!(check("alias", "elsewhere"), Err(ContainsHome));
+        assert_eq!(check("", "home/data"), Err(ContainsHome));
+        assert_eq!(check("home/data", "home/data"), Err(ContainsData));
+        assert_eq!(check("home/project", "alias/project/not/yet"), Err(ContainsData));
+        assert_eq!(check("home/project", "dangling"), Err(ContainsData));
+        assert_eq!(check("elsewhere", "elsewhere/link"), Err(ContainsData));
+        assert_eq!(check("home/data/inner", "alias/data"), Err(InsideData));
     }
-    resolved
 }

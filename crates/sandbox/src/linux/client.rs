@@ -18,8 +18,8 @@ use super::wire::{self, Order, Reach, Report, Request, Setup};
 use super::{Context, helper};
 use crate::{Confinement, Exit, Finished, Job, Options, SandboxError, check_workspace};
 
-/// How long killing may take. Only a process stuck in the kernel needs more than a moment.
-const KILL_PATIENCE: Duration = Duration::from_secs(10);
+/// How long setting up or killing may take. Only a hung file system needs more than a moment.
+const PATIENCE: Duration = Duration::from_secs(20);
 const CHUNK: usize = 64 * 1024;
 /// The most that an unprivileged process can make a pipe hold.
 const LARGEST_PIPE: usize = 1024 * 1024;
@@ -44,7 +44,16 @@ impl Client {
         cancel: &CancellationToken,
     ) -> Result<Finished, SandboxError> {
         let reach = Reach::from(job.access);
-        let (helper, mut warden, mut confinement) = self.ready_warden(reach).await?;
+        let gave_up = async {
+            // A short wait lets even a cancelled job report how it would have been confined.
+            let _ = tokio::time::timeout(PATIENCE, cancel.cancelled()).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        };
+        let (helper, mut warden, mut confinement) = tokio::select! {
+            biased;
+            ready = self.ready_warden(reach) => ready?,
+            () = gave_up => return Err(SandboxError::Spawn(io::ErrorKind::TimedOut.into())),
+        };
         if reach != Reach::Host {
             confinement.workspace_writable = !job.read_only;
             confinement.git_writable = job.access.git && !job.read_only;
@@ -140,8 +149,9 @@ impl Helper {
     /// A warden, and its first report.
     async fn warden(&self, reach: Reach) -> io::Result<(Warden, Report)> {
         let spare = lock(&self.spare).take_if(|_| reach == Reach::Offline);
-        // A spare that was killed while it waited has hung up behind its report.
-        let spare = spare.filter(|(channel, _)| !has_hung_up(channel));
+        // Its report is old news if it, or the helper, has been killed since.
+        let spare =
+            spare.filter(|(channel, _)| !has_hung_up(channel) && !has_hung_up(&self.control));
         let (channel, output) = spare.map_or_else(|| self.request(reach), Ok)?;
         channel.set_nonblocking(true)?;
         let mut warden = Warden {
@@ -202,7 +212,7 @@ impl Warden {
             Ok(report) => (report, None),
             Err(reason) => {
                 orders.shutdown().await.map_err(SandboxError::Io)?;
-                let report = tokio::time::timeout(KILL_PATIENCE, report).await;
+                let report = tokio::time::timeout(PATIENCE, report).await;
                 (report.unwrap_or_else(|late| Err(late.into())), Some(reason))
             }
         };

@@ -175,7 +175,7 @@ fn kernel_features(program: &mut Program) {
     program.rule(libc::SYS_prctl, &[(&[is(0, libc::PR_SET_DUMPABLE)], Pretend)], Allow);
 }
 
-/// What PID and IPC namespaces would have put out of reach. Landlock itself stops `ptrace`.
+/// What PID and IPC namespaces would have put out of reach.
 fn other_processes(program: &mut Program) {
     const SHARED_OBJECTS: [c_long; 13] = [
         libc::SYS_mq_open,
@@ -194,6 +194,8 @@ fn other_processes(program: &mut Program) {
     ];
     const F_SETOWN_EX: i32 = 15;
     program.always(&SHARED_OBJECTS, Fail(EPERM));
+    // Landlock keeps a tracer inside the tree, but there it could hold up its tracee's death.
+    program.always(&[libc::SYS_ptrace], Fail(EPERM));
     for call in calls::ON_A_PROCESS {
         program.rule(*call, &[(&[is(0, 0)], Allow)], Supervise);
     }

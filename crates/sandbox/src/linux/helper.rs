@@ -32,6 +32,7 @@ fn run() -> io::Result<()> {
     let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::thread::set_name(NAME)?;
+    process::ignore_requests_to_stop();
     forbid_core_dumps()?;
     let children = Children::adopt()?;
     let options = Options::from(wire::read::<Setup>(&control)?);
@@ -90,7 +91,7 @@ impl Helper {
         let ended = self.children.ended();
         self.known.retain(|known| ended.iter().all(|(pid, _)| pid != known));
         if ended.iter().any(|(_, status)| status.exit_status() != Some(0)) {
-            process::kill_children_except(&self.known);
+            let _ = process::kill_children_except(&self.known);
         }
     }
 
@@ -103,7 +104,7 @@ impl Helper {
             self.known.extend(warden::on_host(request, &self.options, &self.temp, &unneeded));
             return Ok(());
         }
-        let backend = self.backend.take().unwrap_or_else(|| self.set_up());
+        let backend = self.backend.take().unwrap_or_else(|| self.set_up(&request));
         match self.backend.insert(backend) {
             Ok(Backend::Namespaces(keeper)) => keeper.forward(&request)?,
             Ok(Backend::Landlock(jail)) => {
@@ -114,7 +115,7 @@ impl Helper {
         Ok(())
     }
 
-    fn set_up(&mut self) -> io::Result<Backend> {
+    fn set_up(&mut self, first: &Request) -> io::Result<Backend> {
         if self.options.tier == Some(Tier::Host) {
             return Err(io::Error::other("the host is not a tier: each command must ask for it"));
         }
@@ -123,7 +124,8 @@ impl Helper {
         let loan = Loan::survey(&self.options, &self.temp)?;
         if self.options.tier != Some(Tier::Landlock) {
             // Kernels restrict namespaces in too many ways to ask. Trying is the only sure test.
-            match Keeper::start(&loan, &self.temp, abi) {
+            let unneeded = [self.control.as_fd(), first.channel.as_fd(), first.output.as_fd()];
+            match Keeper::start(&loan, &self.temp, abi, &unneeded) {
                 Ok(keeper) => {
                     self.known.push(keeper.pid());
                     return Ok(Backend::Namespaces(keeper));

@@ -26,10 +26,15 @@ pub(super) struct Keeper {
 type Greeting = Result<i32, String>;
 
 impl Keeper {
-    pub(super) fn start(loan: &Loan, temp: &Temp, abi: u32) -> io::Result<Self> {
+    pub(super) fn start(
+        loan: &Loan,
+        temp: &Temp,
+        abi: u32,
+        unneeded: &[BorrowedFd],
+    ) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         // A process cannot enter the PID namespace that it makes, hence the go-between.
-        let go_between = process::fork(&[socket.as_fd()], move || {
+        let go_between = process::fork(&[unneeded, &[socket.as_fd()]].concat(), move || {
             let forked = enter_namespaces().and_then(|()| {
                 process::fork(&[], || {
                     if let Err(error) = keep(&theirs, loan, temp, abi) {

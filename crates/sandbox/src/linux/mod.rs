@@ -27,7 +27,6 @@ mod ruleset;
 mod shell;
 mod supervisor;
 mod temp;
-mod trail;
 mod warden;
 mod wire;
 

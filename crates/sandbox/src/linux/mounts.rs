@@ -86,8 +86,17 @@ fn plan(loan: &Loan, temp: &Temp) -> io::Result<BTreeMap<PathBuf, Mount>> {
         plan.insert(path.clone(), Mount::ReadOnly(path));
     }
     for path in &loan.view.holes {
-        let cover = if path.is_dir() { Mount::Empty } else { Mount::Sealed(sealed.clone()) };
-        plan.insert(path.clone(), cover);
+        // Landlock guards a file without making git think that it has changed. But its rule for
+        // the temp folder reaches everything that is mounted inside.
+        if path.is_dir() {
+            plan.insert(path.clone(), Mount::Empty);
+        } else if path.exists() && temp_folder_around(path).is_some() {
+            plan.insert(path.clone(), Mount::Sealed(sealed.clone()));
+        }
+    }
+    // So that a write to the home folder is refused, not puzzled over.
+    if let Some(home) = loan.options.home.as_ref().and_then(|home| home.canonicalize().ok()) {
+        plan.entry(home).or_insert(Mount::Empty);
     }
     for path in [&loan.options.workspace, &loan.cache].into_iter().chain(&loan.git_folder) {
         plan.insert(path.clone(), Mount::Writable(path.clone()));
@@ -98,13 +107,17 @@ fn plan(loan: &Loan, temp: &Temp) -> io::Result<BTreeMap<PathBuf, Mount>> {
     }
     // The supervisor judges by path, so the folders that lead to a mount must not be movable.
     let in_writable = |path: &PathBuf| {
-        let base = [TEMP, SHARED_MEMORY].into_iter().find(|base| path.starts_with(base))?;
-        Some(Path::new(base).join(path.strip_prefix(base).ok()?.iter().next()?))
+        let base = temp_folder_around(path)?;
+        Some(base.join(path.strip_prefix(base).ok()?.iter().next()?))
     };
     for folder in plan.keys().filter_map(in_writable).collect::<Vec<_>>() {
         plan.entry(folder).or_insert(Mount::Empty);
     }
     Ok(plan)
+}
+
+fn temp_folder_around(path: &Path) -> Option<&'static Path> {
+    [TEMP, SHARED_MEMORY].into_iter().map(Path::new).find(|folder| path.starts_with(folder))
 }
 
 fn apply(what: &Mount, target: &Path) -> io::Result<()> {

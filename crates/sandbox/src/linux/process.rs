@@ -49,6 +49,14 @@ pub(super) fn reset_signals() {
     }
 }
 
+/// Lets this process outlast a signal that was meant for Senota, so that it can clean up afterwards.
+pub(super) fn ignore_requests_to_stop() {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}
+
 /// Lets the kernel reap this process's children.
 pub(super) fn ignore_children() {
     // SAFETY: no handler is installed.
@@ -105,29 +113,32 @@ pub(super) fn kill_descendants() {
         return;
     }
     // A scan can miss a process that is changing parents; only `wait` knows that none is left.
-    while wait(WaitOptions::NOHANG).is_ok() {
-        kill_children_except(&[]);
-    }
+    while wait(WaitOptions::NOHANG).is_ok() && kill_children_except(&[]).is_ok() {}
 }
 
 /// Kills generation after generation, as each is orphaned and adopted, leaving `spared` alone.
-pub(super) fn kill_children_except(spared: &[Pid]) {
+///
+/// Fails if all that is left belongs to another user, as after `sudo` on the host.
+pub(super) fn kill_children_except(spared: &[Pid]) -> Result<(), Errno> {
     let (me, my_group) = (getpid(), getpgrp());
     loop {
-        let children: Vec<Kin> =
+        let mut children: Vec<Kin> =
             everyone().filter(|kin| kin.parent == Some(me) && !spared.contains(&kin.pid)).collect();
         if children.is_empty() {
-            return;
+            return Ok(());
         }
         // An unreaped child keeps its id, so this cannot hit a stranger. Nor can killing its group,
         // which outruns a process that keeps forking: every shell starts a session of its own, so
         // any group but ours holds only descendants.
-        for child in &children {
+        children.retain(|child| {
             if let Some(group) = child.group.filter(|group| *group != my_group && !group.is_init())
             {
                 let _ = kill_process_group(group, Signal::KILL);
             }
-            let _ = kill_process(child.pid, Signal::KILL);
+            kill_process(child.pid, Signal::KILL).is_ok()
+        });
+        if children.is_empty() {
+            return Err(Errno::PERM);
         }
         for child in &children {
             let _ = waitpid(Some(child.pid), WaitOptions::empty());

@@ -12,7 +12,7 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetStatus, make_bitflags,
 };
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::fs::{Mode, OFlags, open};
 
 use super::lending::view::{self, View};
 use super::{Context, checked};
@@ -101,8 +101,8 @@ impl Rules {
 
     fn grant(&mut self, path: &Path, access: BitFlags<AccessFs>) -> io::Result<()> {
         // A symlink grants nothing: its target is readable on its own merits, or not at all.
-        let flags = OFlags::PATH | OFlags::CLOEXEC;
-        if let Ok(fd) = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        if let Ok(fd) = open(path, flags, Mode::empty()) {
             (&mut self.ruleset).add_rule(PathBeneath::new(fd, access)).context("Landlock")?;
         }
         Ok(())

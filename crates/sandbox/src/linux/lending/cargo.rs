@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -15,7 +16,7 @@ use super::view::entries;
 use super::{environment, settings};
 use crate::Options;
 use crate::platform::ruleset;
-use crate::platform::trail::Trail;
+use crate::trail::{Trail, resolve};
 
 #[derive(Clone)]
 pub(in crate::platform) struct CargoHome {
@@ -32,16 +33,12 @@ impl CargoHome {
     pub(super) fn new(options: &Options, cache: &Path) -> Self {
         let users = environment::path_or_home(options, "CARGO_HOME", ".cargo")
             .filter(|users| !Trail::of(users).enters(&options.workspace));
-        let files =
-            users.iter().flat_map(|users| ["config", "config.toml"].map(|name| users.join(name)));
-        let found = files.filter_map(|file| Some((settings::read(options, &file)?, file))).next();
         let (mut settings, mut settings_above) = (None, None);
-        if let Some((text, file)) = found {
-            let is_above = options.workspace.ancestors().any(|folder| {
-                folder.join(".cargo").canonicalize().ok()
-                    == file.parent().and_then(|home| home.canonicalize().ok())
-            });
-            if is_above && !settings::has_credentials(&text) {
+        if let Some(users) = &users
+            && let Some((file, text)) = read_settings(options, users)
+        {
+            let is_users = |folder: &Path| resolve(&folder.join(".cargo")) == resolve(users);
+            if options.workspace.ancestors().any(is_users) && !settings::has_credentials(&text) {
                 settings_above = Some(file);
             } else {
                 settings = Some(settings::without_credentials(&text));
@@ -90,6 +87,11 @@ impl CargoHome {
             let _ = ruleset::writing_only_in(ours, || catch_up(users, &self.ours));
         }
     }
+}
+
+fn read_settings(options: &Options, users: &Path) -> Option<(PathBuf, String)> {
+    let mut files = ["config", "config.toml"].into_iter().map(|name| users.join(name));
+    files.find_map(|file| settings::read(options, &file).map(|text| (file, text)))
 }
 
 fn catch_up(users: &Path, ours: &Path) -> io::Result<()> {
@@ -149,10 +151,11 @@ fn link(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
     })
 }
 
-/// Git never changes an object, so those are linked. The rest is small, and is copied.
+/// Objects are borrowed in git's own way. The rest is small, and is copied.
 fn copy_repository(from: &Path, to: &Path) -> io::Result<()> {
     if from.ends_with("objects") {
-        link(from, to, 2)
+        fs::create_dir_all(to.join("pack"))?;
+        settings::replace(&to.join("info/alternates"), from.as_os_str().as_bytes())
     } else if from.is_dir() {
         entries(from).try_for_each(|entry| {
             copy_repository(&entry, &to.join(entry.file_name().unwrap_or_default()))

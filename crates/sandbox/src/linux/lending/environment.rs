@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Loan, settings, toolchains};
 use crate::Options;
 use crate::platform::jail::Places;
-use crate::platform::trail::Trail;
 use crate::platform::wire::Reach;
+use crate::trail::Trail;
 
 pub(in crate::platform) type Variables = BTreeMap<OsString, OsString>;
 
@@ -204,6 +204,10 @@ pub(in crate::platform) fn confined(loan: &Loan, places: &Places, reach: Reach) 
     // The cache and the workspace cannot share hard links, and most of Cargo's cache is borrowed.
     set("UV_LINK_MODE", "copy".into());
     set("CARGO_CACHE_AUTO_CLEAN_FREQUENCY", "never".into());
+    // After an install, pyenv's `pip` fails if it cannot rewrite the shims, which nothing here needs.
+    if path_or_home(&loan.options, "PYENV_ROOT", ".pyenv").is_some_and(|pyenv| pyenv.is_dir()) {
+        set("BASH_FUNC_pyenv-rehash%%", "() { :; }".into());
+    }
     variables
 }
 

@@ -41,11 +41,10 @@ impl Loan {
         let repository = Repository::around(options);
         let git_config = settings::GitConfig::ask(options, repository.as_ref());
 
-        let mut wanted = toolchains::paths(options);
-        wanted.extend(cargo.readable());
-        wanted.extend(repository.iter().map(|repository| repository.work_tree.clone()));
-        wanted.extend(options.extra_readable.iter().cloned());
-        let view = View::survey(options, &wanted, &cache, temp.root());
+        let mut found = toolchains::paths(options);
+        found.extend(cargo.readable());
+        found.extend(repository.iter().map(|repository| repository.work_tree.clone()));
+        let view = View::survey(options, &found, &cache, temp.root());
 
         settings::copy(options, git_config, &temp.config()).context("copying settings")?;
         // A command may have made a mess of its cache. That must not stop the one that clears it.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::Options;
-use crate::workspace::resolve;
+use crate::trail::resolve;
 
 pub(super) struct Repository {
     /// The workspace, or a folder above it.

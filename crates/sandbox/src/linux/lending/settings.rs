@@ -14,7 +14,7 @@ use super::environment;
 use super::repository::Repository;
 use super::view::entries;
 use crate::Options;
-use crate::platform::trail::Trail;
+use crate::trail::Trail;
 
 /// The variables that lead tools to the copies.
 pub(super) const VARIABLES: [(&str, &str); 3] = [
@@ -53,10 +53,12 @@ impl GitConfig {
         ];
         let git = environment::program(options, "git");
         let git = git.filter(|_| files.iter().flatten().any(|file| file.exists()));
+        // It runs unconfined, so gets no variable that could make it load code from the workspace.
+        let locations = ["GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME"].into_iter();
         Self(git.and_then(|git| {
             Command::new(git)
-                .args(["config", "--global", "--includes", "--null", "--list"])
-                .envs(options.environment.iter().cloned())
+                .args(["config", "--global", "--includes", "--show-origin", "--null", "--list"])
+                .envs(locations.filter_map(|name| Some((name, environment::path(options, name)?))))
                 .envs(options.home.iter().map(|home| ("HOME", home)))
                 .envs(repository.map(|repository| ("GIT_DIR", &repository.own)))
                 .stdout(Stdio::piped())
@@ -65,18 +67,26 @@ impl GitConfig {
         }))
     }
 
-    fn settings(self) -> Vec<(String, String)> {
+    fn settings(self, workspace: &Path) -> Vec<(String, String)> {
         let output = self.0.and_then(|git| git.wait_with_output().ok());
         let listing = output.map(|output| output.stdout).unwrap_or_default();
         let listing = String::from_utf8_lossy(&listing);
-        let pairs = listing.split('\0').filter_map(|setting| setting.split_once('\n'));
-        pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let records = fields.as_chunks::<2>().0;
+        // Settings kept in the workspace, as dotfiles may be, must not pick a file for us to copy.
+        let is_writable = records.iter().any(|[origin, _]| {
+            Trail::of(Path::new(origin.trim_start_matches("file:"))).enters(workspace)
+        });
+        (records.iter().filter_map(|[_, setting]| setting.split_once('\n')))
+            .filter(|(key, _)| !is_writable || *key != "core.excludesfile")
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .collect()
     }
 }
 
 /// Fills `config`, which commands get as their `XDG_CONFIG_HOME`.
 pub(super) fn copy(options: &Options, git: GitConfig, config: &Path) -> io::Result<()> {
-    let git = git.settings();
+    let git = git.settings(&options.workspace);
     replace(&config.join("git/config"), git_config(&git).as_bytes())?;
 
     let in_home = |name: &str| options.home.as_ref().map(|home| home.join(name));

@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::Options;
-use crate::platform::trail::Trail;
-use crate::workspace::resolve;
+use crate::trail::Trail;
+use crate::trail::resolve;
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -44,6 +44,8 @@ const CREDENTIALS: &[&str] = &[
     ".condarc",
     ".docker",
     ".env",
+    ".env.local",
+    ".env.production",
     ".envrc",
     ".git-credentials",
     ".gnupg",
@@ -75,13 +77,35 @@ pub(in crate::platform) struct View {
     pub(in crate::platform) symlinks: BTreeMap<PathBuf, PathBuf>,
 }
 
+/// Why a path is wanted, which decides how much it is doubted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    System,
+    /// Inferred from the environment, so it may be something else entirely.
+    Found,
+    /// Named by the operator.
+    Chosen,
+}
+
 impl View {
-    /// The system and `wanted`, less whatever would give too much away.
-    pub(super) fn survey(options: &Options, wanted: &[PathBuf], cache: &Path, temp: &Path) -> Self {
+    /// The system, `found` and the operator's choices, less whatever would give too much away.
+    pub(super) fn survey(options: &Options, found: &[PathBuf], cache: &Path, temp: &Path) -> Self {
         let home = options.home.as_deref().map(resolve);
         let data = resolve(&options.data);
         let mut too_wide = vec![temp.to_owned()];
         too_wide.extend(home.iter().flat_map(|home| CATCH_ALLS.map(|name| home.join(name))));
+        let is_lendable = |trail: &Trail, origin| {
+            let end = &trail.end;
+            let is_forbidden = trail.enters(&options.workspace)
+                || trail.enters(cache)
+                || end.parent().is_none()
+                || [&data, Path::new("/proc"), Path::new("/dev")]
+                    .iter()
+                    .any(|folder| end.starts_with(folder));
+            let is_doubtful = too_wide.iter().any(|wide| wide.starts_with(end))
+                || end.ancestors().any(has_credential_name);
+            !is_forbidden && (origin != Origin::Found || !is_doubtful)
+        };
         let mut view = Self {
             trees: BTreeSet::new(),
             holes: BTreeSet::new(),
@@ -89,41 +113,32 @@ impl View {
             symlinks: options.home.iter().flat_map(|home| Trail::of(home).symlinks).collect(),
         };
 
-        let mut trees = BTreeSet::new();
-        let system = SYSTEM.iter().map(|path| (Path::new(path), true));
-        for (path, is_system) in system.chain(wanted.iter().map(|path| (path.as_path(), false))) {
-            if !path.exists() {
+        // Whether each path is readable. A later mark overrules an earlier one.
+        let mut marks: BTreeMap<PathBuf, bool> =
+            system_secrets().into_iter().map(|secret| (secret, false)).collect();
+        let wanted = (SYSTEM.iter().map(|path| (Path::new(path), Origin::System)))
+            .chain(found.iter().map(|path| (path.as_path(), Origin::Found)))
+            .chain(options.extra_readable.iter().map(|path| (path.as_path(), Origin::Chosen)));
+        for (path, origin) in wanted.filter(|(path, _)| path.exists()) {
+            let trail = Trail::of(path);
+            if !is_lendable(&trail, origin) {
                 continue;
             }
-            let trail = Trail::of(path);
-            let end = &trail.end;
-            let is_refused = trail.enters(&options.workspace)
-                || trail.enters(cache)
-                || *end == options.workspace
-                || end.starts_with(&data)
-                || end.starts_with("/proc")
-                || end.starts_with("/dev")
-                || !is_system && too_wide.iter().any(|wide| wide.starts_with(end))
-                || end.ancestors().any(has_credential_name);
-            if !is_refused {
-                if !is_system {
-                    view.holes.extend(entries(end).filter(|entry| has_credential_name(entry)));
+            if origin != Origin::System {
+                for credentials in entries(&trail.end).filter(|entry| has_credential_name(entry)) {
+                    marks.entry(credentials).or_insert(false);
                 }
-                view.symlinks.extend(trail.symlinks);
-                trees.insert(trail.end);
             }
+            view.symlinks.extend(trail.symlinks);
+            *marks.entry(trail.end).or_insert(true) |= origin == Origin::Chosen;
         }
-        view.holes.extend(view.private.iter().filter(|path| path.exists()).cloned());
-        view.holes.extend(system_secrets());
-        view.settle(trees, &options.workspace);
+        marks.extend(view.private.iter().map(|private| (private.clone(), false)));
+        view.settle(marks, &options.workspace);
         view
     }
 
     /// Keeps only the trees and holes that make a difference, outermost first.
-    fn settle(&mut self, trees: BTreeSet<PathBuf>, workspace: &Path) {
-        let mut marks: BTreeMap<PathBuf, bool> =
-            trees.into_iter().map(|tree| (tree, true)).collect();
-        marks.extend(std::mem::take(&mut self.holes).into_iter().map(|hole| (hole, false)));
+    fn settle(&mut self, marks: BTreeMap<PathBuf, bool>, workspace: &Path) {
         for (path, readable) in marks {
             // Covering a symlink would cover its target, which is judged on its own.
             if readable != self.covers(&path) && !path.starts_with(workspace) && !path.is_symlink()
@@ -149,7 +164,8 @@ pub(in crate::platform) fn is_secret(path: &Path) -> bool {
 
 fn has_credential_name(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
-    name.is_some_and(|name| CREDENTIALS.contains(&name) || name.starts_with(".env."))
+    // A folder named `.env` is a virtualenv.
+    name.is_some_and(|name| CREDENTIALS.contains(&name) && !(name == ".env" && path.is_dir()))
 }
 
 fn is_public(metadata: &fs::Metadata) -> bool {
@@ -172,8 +188,11 @@ fn system_secrets() -> Vec<PathBuf> {
         };
         return by_group.into_iter().map(PathBuf::from).filter(is_open).collect();
     }
+    not_public(SYSTEM_SETTINGS.map(PathBuf::from).into())
+}
+
+fn not_public(mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut secrets = Vec::new();
-    let mut folders = Vec::from(SYSTEM_SETTINGS.map(PathBuf::from));
     while let Some(folder) = folders.pop() {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_symlink()))
@@ -191,4 +210,27 @@ fn system_secrets() -> Vec<PathBuf> {
 /// The paths in `folder`, or none if it cannot be listed.
 pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn secrets_are_what_not_everyone_may_read() {
+        let etc = tempfile::tempdir().unwrap();
+        let folders = [("ssh", 0o755), ("private", 0o710)];
+        let files =
+            [("passwd", 0o644), ("shadow", 0o640), ("ssh/key", 0o600), ("private/key", 0o644)];
+        for (name, mode) in folders.into_iter().chain(files) {
+            let path = etc.path().join(name);
+            if mode & 0o100 == 0 { fs::write(&path, "") } else { fs::create_dir(&path) }.unwrap();
+            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+        }
+        let mut secrets = not_public(vec![etc.path().to_owned()]);
+        secrets.sort();
+        assert_eq!(secrets, ["private", "shadow", "ssh/key"].map(|name| etc.path().join(name)));
+    }
 }

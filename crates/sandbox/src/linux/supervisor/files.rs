@@ -13,7 +13,7 @@ use super::calls::{At, File, FileCall};
 use super::zones::{Becoming, Zone, Zones};
 use super::{Answer, Reply};
 use crate::platform::lending::Loan;
-use crate::platform::trail::MAX_SYMLINKS;
+use crate::trail::MAX_SYMLINKS;
 
 /// Why the supervisor did not carry out a call.
 enum Stop {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::PROTECTED;
 use crate::platform::jail::Jail;
 use crate::platform::lending::repository;
-use crate::platform::trail::Trail;
 use crate::platform::wire::Order;
+use crate::trail::Trail;
 
 /// A writable area. Nothing is linked or renamed from one to another, as if each were a file system
 /// of its own. So no hard link leads out of `.git`, and nothing enters the workspace unchecked.
@@ -146,7 +146,8 @@ impl Guards {
     }
 }
 
-/// One spelling for the names that a case-insensitive file system takes to be the same.
+/// One spelling for the names that a case-insensitive file system takes to be the same, less
+/// the mark that the kernel adds to a file whose name it has forgotten.
 fn folded(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_uppercase().into()
+    path.to_string_lossy().trim_end_matches(" (deleted)").to_uppercase().into()
 }

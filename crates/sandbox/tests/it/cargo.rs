@@ -1,0 +1,85 @@
+//! Cargo, against a registry that the test serves.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+
+use senota_sandbox::Denial;
+use sha2::{Digest, Sha256};
+
+use crate::world::{NETWORK, UNASKED, World};
+
+cases![fetched_dependencies_work_offline_and_the_users_cache_is_untouched];
+
+fn fetched_dependencies_work_offline_and_the_users_cache_is_untouched(world: &mut World) {
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+    world.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", toolchain.display()));
+    world.set("CARGO_NET_RETRY", "0");
+    let address = serve(world.root.join("registry"));
+    publish(world, "early", "1.0.0");
+    world.as_user(&format!(
+        r#"echo '{{"dl": "http://{address}/crates/{{crate}}-{{version}}"}}' > ~/../registry/config.json
+        mkdir ~/.cargo
+        printf '[registries.test]\nindex = "sparse+http://{address}/"\n' > ~/.cargo/config.toml
+        cargo new -q --lib ~/from-git
+        (cd ~/from-git; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first)
+        cargo init -q --lib --name project
+        cargo add -q --registry test early; cargo add -q --git file://$HOME/from-git; cargo fetch -q"#
+    ));
+    assert!(world.succeeds(UNASKED, "cargo test --lib").contains("1 passed"));
+
+    // What the user fetches in the meantime is picked up.
+    publish(world, "later", "1.0.0");
+    world.as_user("cargo add -q --registry test later; cargo fetch -q");
+    let users_cache = world.snapshot("~/.cargo");
+    world.succeeds(UNASKED, "cargo check");
+
+    // So is what an approved command fetches, even over an index entry that was borrowed.
+    publish(world, "early", "2.0.0");
+    let upgrade = "cargo add --registry test early@2 && cargo fetch";
+    assert_eq!(world.fails(UNASKED, upgrade).denial(), Some(Denial::Network));
+    world.succeeds(NETWORK, upgrade);
+    world.restart();
+    assert!(world.succeeds(UNASKED, "cargo check").contains("early v2.0.0"));
+    assert_eq!(world.snapshot("~/.cargo"), users_cache);
+}
+
+fn publish(world: &World, name: &str, version: &str) {
+    let (package, registry) = (format!("{name}-{version}"), world.root.join("registry"));
+    let index = registry.join(&name[..2]).join(&name[2..4]);
+    fs::create_dir_all(&index).unwrap();
+    world.as_user(&format!(
+        r#"cd ~/../registry; mkdir -p crates {package}/src; touch {package}/src/lib.rs
+        printf '[package]\nname = "{name}"\nversion = "{version}"\n' > {package}/Cargo.toml
+        tar czf crates/{package} {package}"#
+    ));
+    let checksum =
+        hex::encode(Sha256::digest(fs::read(registry.join("crates").join(package)).unwrap()));
+    let mut entry = fs::File::options().create(true).append(true).open(index.join(name)).unwrap();
+    writeln!(
+        entry,
+        r#"{{"name":"{name}","vers":"{version}","deps":[],"cksum":"{checksum}","features":{{}}}}"#
+    )
+    .unwrap();
+}
+
+/// Serves the files in `folder` over HTTP.
+fn serve(folder: PathBuf) -> std::net::SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let path = head[0].split(' ').nth(1).unwrap().trim_start_matches('/');
+            let body = fs::read(folder.join(path)).unwrap();
+            let (length, tag) = (body.len(), hex::encode(Sha256::digest(&body)));
+            let head = format!(
+                "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nETag: {tag}\r\nConnection: close\r\n\r\n"
+            );
+            stream.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+        }
+    });
+    address
+}
