@@ -75,7 +75,9 @@ impl InferenceError {
     pub(crate) fn corrupt(path: &Path, reason: impl Display) -> Self {
         // candle's errors go on with a backtrace when those are enabled.
         let reason = reason.to_string().lines().next().unwrap_or_default().to_owned();
-        Self::Corrupt { path: path.to_owned(), reason }
+        // In the hub cache, the file to delete is the one behind the link.
+        let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+        Self::Corrupt { path: target.unwrap_or_else(|| path.to_owned()), reason }
     }
 
     /// For `map_err` on an operation on `path`.

@@ -98,12 +98,12 @@ impl ChatModel {
         let cached_tokens = self.transformer.keep_prefix(reusable);
         let unread = &prompt[cached_tokens..];
         let total = Some(unread.len() as u64);
-        let logits = self.transformer.read(unread, &mut |done| {
-            on(Output::Progress(Progress { stage: Stage::Reading, done: done as u64, total }))
-        })?;
+        let reading = |done| Progress { stage: Stage::Reading, done: done as u64, total };
+        let progress = &mut |done| on(Output::Progress(reading(done)));
+        let logits = self.transformer.read(unread, progress)?;
 
         let (finish, output_tokens) = match logits {
-            Some(logits) => self.reply(request, &prompt, logits, on)?,
+            Some(logits) => self.reply(request, &prompt, logits, reading(unread.len()), on)?,
             None => (Finish::Stopped, 0),
         };
         Ok(Generated { finish, input_tokens, cached_tokens, output_tokens })
@@ -115,6 +115,7 @@ impl ChatModel {
         request: &Request<'_>,
         prompt: &[u32],
         mut logits: Vec<f32>,
+        read: Progress,
         on: &mut dyn FnMut(Output<'_>) -> ControlFlow<()>,
     ) -> Result<(Finish, usize)> {
         let room = self.context_window - prompt.len();
@@ -127,11 +128,17 @@ impl ChatModel {
             if self.tokenizer.ends_reply(token) {
                 return Ok((Finish::Stop, written - 1));
             }
-            for token in opening.drain(..).chain([token]) {
-                let text = stream.push(&self.tokenizer.bytes(token));
-                if !text.is_empty() && on(Output::Text(&text)).is_break() {
-                    return Ok((Finish::Stopped, written));
-                }
+            let tokens = opening.drain(..).chain([token]);
+            let bytes: Vec<_> = tokens.flat_map(|token| self.tokenizer.bytes(token)).collect();
+            let text = stream.push(&bytes);
+            let flow = match text.as_str() {
+                // A model that is stuck on tokens without text must be stoppable too.
+                "" if bytes.is_empty() => on(Output::Progress(read)),
+                "" => ControlFlow::Continue(()),
+                text => on(Output::Text(text)),
+            };
+            if flow.is_break() {
+                return Ok((Finish::Stopped, written));
             }
             if written < limit {
                 logits = self.transformer.step(token)?;

@@ -44,9 +44,9 @@ pub(crate) struct Tokenizer {
     /// Finds tags and control tokens, whose ids are in `whole_ids`.
     whole: AhoCorasick,
     whole_ids: Vec<u32>,
-    /// Finds what must not reach the template as it is, which is listed in `escaped`.
-    escapes: AhoCorasick,
-    escaped: Vec<String>,
+    /// Finds what must not reach the template as it is, which is listed in `reserved_texts`.
+    reserved: AhoCorasick,
+    reserved_texts: Vec<String>,
     /// The token that every prompt starts with, for models that want one.
     start: Option<u32>,
     ends: Vec<u32>,
@@ -74,8 +74,8 @@ impl Tokenizer {
             of_kind(&[Kind::Tag, Kind::Control]).map(|(id, token)| (id, &token.spelling)).unzip();
         let whole = finder(spellings)?;
         let controls = of_kind(&[Kind::Control]).map(|(_, token)| token.spelling.clone());
-        let escaped: Vec<_> = controls.chain([ESCAPE.to_owned()]).collect();
-        let escapes = finder(escaped.iter().collect())?;
+        let reserved_texts: Vec<_> = controls.chain([ESCAPE.to_owned()]).collect();
+        let reserved = finder(reserved_texts.iter().collect())?;
 
         let wants_start = gguf.get("tokenizer.ggml.add_bos_token")?;
         let wants_start = wants_start.unwrap_or(family == Family::Llama3);
@@ -86,13 +86,13 @@ impl Tokenizer {
         for name in ["eos", "eot", "eom"] {
             ends.extend(gguf.get::<u32>(&format!("tokenizer.ggml.{name}_token_id"))?);
         }
-        Ok(Self { tokens, encoder, whole, whole_ids, escapes, escaped, start, ends })
+        Ok(Self { tokens, encoder, whole, whole_ids, reserved, reserved_texts, start, ends })
     }
 
     /// Hides the control tokens in a message from [`encode`](Self::encode).
     pub(super) fn escape(&self, text: &str) -> String {
         let mut result = String::with_capacity(text.len());
-        self.escapes.replace_all_with(text, &mut result, |found, _, result| {
+        self.reserved.replace_all_with(text, &mut result, |found, _, result| {
             result.extend([ESCAPE, &found.pattern().as_usize().to_string(), ESCAPE]);
             true
         });
@@ -102,7 +102,7 @@ impl Tokenizer {
     fn unescape(&self, text: &str) -> String {
         let parts = text.split(ESCAPE).enumerate().map(|(position, part)| {
             let index = part.parse::<usize>().ok().filter(|_| position % 2 == 1);
-            index.and_then(|index| self.escaped.get(index)).map_or(part, String::as_str)
+            index.and_then(|index| self.reserved_texts.get(index)).map_or(part, String::as_str)
         });
         parts.collect()
     }

@@ -1,7 +1,20 @@
 //! Causal attention over one layer's cached keys and values.
+//!
+//! A general matrix product sums in an order that depends on the sizes, and quantisation turns that
+//! rounding into different words. Here every sum runs in one fixed order, so a token's result is the
+//! same to the bit however the prompt was batched or cached.
+
+use std::array;
 
 use super::ops::{in_parallel, softmax};
 use super::shape::Shape;
+
+/// How many sums advance side by side, in vector registers.
+pub(super) const LANES: usize = 16;
+/// How many queries share one pass over the keys and values.
+const TILE: usize = 4;
+
+type Lanes = [f32; LANES];
 
 /// The keys and values of every token so far. It grows as they come, and is read where it lies.
 pub(super) struct KeyValueCache {
@@ -9,21 +22,32 @@ pub(super) struct KeyValueCache {
     head_width: usize,
     /// How many query heads share each of `heads`.
     group: usize,
+    tokens: usize,
 }
 
-/// One row per token in each.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Head {
-    keys: Vec<f32>,
-    values: Vec<f32>,
+    /// For each run of `LANES` tokens, one entry per dimension.
+    keys: Vec<Lanes>,
+    /// For each run of `LANES` dimensions, one entry per token.
+    values: Vec<Vec<Lanes>>,
+}
+
+/// One head's query for one token, which its result replaces.
+struct Query<'a> {
+    vector: &'a mut [f32],
+    /// How many tokens it may see: those up to its own.
+    visible: usize,
 }
 
 impl KeyValueCache {
     pub(super) fn new(shape: &Shape) -> Self {
+        let head = Head { keys: Vec::new(), values: vec![Vec::new(); shape.head_width / LANES] };
         Self {
-            heads: vec![Head::default(); shape.key_value_heads],
+            heads: vec![head; shape.key_value_heads],
             head_width: shape.head_width,
             group: shape.heads / shape.key_value_heads,
+            tokens: 0,
         }
     }
 
@@ -31,81 +55,86 @@ impl KeyValueCache {
     /// a history that has diverged, or a batch that was broken off, is forgotten.
     pub(super) fn write(&mut self, position: usize, keys: &[f32], values: &[f32]) {
         let (count, width) = (self.heads.len(), self.head_width);
-        for head in &mut self.heads {
-            head.keys.truncate(position * width);
-            head.values.truncate(position * width);
-        }
         let rows = keys.chunks_exact(width).zip(values.chunks_exact(width));
+        self.tokens = position + rows.len() / count;
         for (index, (key, value)) in rows.enumerate() {
-            let head = &mut self.heads[index % count];
-            head.keys.extend_from_slice(key);
-            head.values.extend_from_slice(value);
+            self.heads[index % count].write(position + index / count, key, value);
         }
     }
 
-    /// What the last tokens, which have these `queries`, each draw from the tokens up to their own.
-    pub(super) fn attend(&self, queries: &[f32]) -> Vec<f32> {
-        let group_width = self.group * self.head_width;
-        let mut output = queries.to_vec();
-        // Each head gets its slice of every row, reads its queries there and writes over them.
-        let mut slices: Vec<Vec<&mut [f32]>> = self.heads.iter().map(|_| Vec::new()).collect();
-        for (index, slice) in output.chunks_exact_mut(group_width).enumerate() {
-            slices[index % self.heads.len()].push(slice);
+    /// Replaces the `queries` of the last tokens with what each draws from the tokens up to it.
+    pub(super) fn attend(&self, queries: &mut [f32]) {
+        let mut by_head: Vec<Vec<Query>> = self.heads.iter().map(|_| Vec::new()).collect();
+        let rows = queries.rchunks_exact_mut(self.heads.len() * self.group * self.head_width);
+        for (from_end, row) in rows.enumerate() {
+            for (index, vector) in row.chunks_exact_mut(self.head_width).enumerate() {
+                by_head[index / self.group].push(Query { vector, visible: self.tokens - from_end });
+            }
         }
-        in_parallel(self.heads.iter().zip(slices), |(head, slices)| {
-            let queries: Vec<f32> = slices.iter().flat_map(|slice| slice.iter().copied()).collect();
-            let drawn = self.attend_with(head, &queries);
-            for (slice, drawn) in slices.into_iter().zip(drawn.chunks_exact(group_width)) {
-                slice.copy_from_slice(drawn);
+        in_parallel(self.heads.iter().zip(by_head), |(head, mut queries)| {
+            let (tiles, rest) = queries.as_chunks_mut::<TILE>();
+            for tile in tiles {
+                head.attend(tile);
+            }
+            for query in rest {
+                head.attend(array::from_mut(query));
             }
         });
-        output
+    }
+}
+
+impl Head {
+    /// Makes the token at `position` the last.
+    fn write(&mut self, position: usize, key: &[f32], value: &[f32]) {
+        let run = position / LANES * key.len();
+        self.keys.resize(run + key.len(), [0.0; LANES]);
+        for (lanes, &number) in self.keys[run..].iter_mut().zip(key) {
+            lanes[position % LANES] = number;
+        }
+        for (values, &lanes) in self.values.iter_mut().zip(value.as_chunks().0) {
+            values.truncate(position);
+            values.push(lanes);
+        }
     }
 
-    fn attend_with(&self, head: &Head, queries: &[f32]) -> Vec<f32> {
-        let width = self.head_width;
-        let length = head.keys.len() / width;
-        let scale = (width as f32).sqrt().recip();
-        let mut weights = multiply(queries, width, &head.keys, Order::ByColumns, scale);
-        for (from_end, row) in weights.rchunks_exact_mut(length).enumerate() {
-            let (past, future) = row.split_at_mut(length - from_end / self.group);
-            softmax(past);
+    fn attend<const N: usize>(&self, queries: &mut [Query; N]) {
+        let width = self.values.len() * LANES;
+        let visible = queries.iter().map(|query| query.visible).max().unwrap_or_default();
+
+        let runs = visible.div_ceil(LANES);
+        let mut scores: [Vec<f32>; N] = array::from_fn(|_| Vec::with_capacity(runs * LANES));
+        for keys in self.keys.chunks_exact(width).take(runs) {
+            let sums = weighted_sums(queries.each_ref().map(|query| &*query.vector), keys);
+            scores.iter_mut().zip(&sums).for_each(|(scores, sums)| scores.extend(sums));
+        }
+        for (scores, query) in scores.iter_mut().zip(&*queries) {
+            let (past, future) = scores.split_at_mut(query.visible);
+            softmax(past, (width as f32).sqrt().recip());
             future.fill(0.0);
         }
-        multiply(&weights, length, &head.values, Order::ByRows, 1.0)
+        for (run, values) in self.values.iter().enumerate() {
+            let sums = weighted_sums(scores.each_ref().map(Vec::as_slice), &values[..visible]);
+            for (query, sums) in queries.iter_mut().zip(sums) {
+                query.vector.as_chunks_mut().0[run] = sums;
+            }
+        }
     }
 }
 
-/// How a matrix lies in its slice.
-#[derive(Clone, Copy)]
-enum Order {
-    ByRows,
-    ByColumns,
-}
-
-/// `scale` times the product of `left`, which has `inner` columns, and `right`, which has as many
-/// rows. It runs on the calling thread; candle's product would copy both and start other threads.
-#[expect(unsafe_code, reason = "gemm takes only pointers")]
-fn multiply(left: &[f32], inner: usize, right: &[f32], order: Order, scale: f32) -> Vec<f32> {
-    let (rows, columns) = (left.len() / inner, right.len() / inner);
-    let (column_stride, row_stride) = match order {
-        Order::ByRows => (1, columns.cast_signed()),
-        Order::ByColumns => (inner.cast_signed(), 1),
-    };
-    let mut product = vec![0.0; rows * columns];
-    // SAFETY: the sizes come from the slices' own lengths, rounded down, and the strides describe
-    // dense matrices of those sizes, so every access is in bounds. `product` overlaps nothing.
-    #[rustfmt::skip]
-    unsafe {
-        gemm::gemm(
-            rows, columns, inner,
-            product.as_mut_ptr(), 1, columns.cast_signed(), false,
-            left.as_ptr(), 1, inner.cast_signed(),
-            right.as_ptr(), column_stride, row_stride,
-            0.0, scale,
-            false, false, false,
-            gemm::Parallelism::None,
-        );
-    };
-    product
+/// For each list of `weights`, the sum of `entries` weighted by it. The closure is compiled once for
+/// each vector extension, and the best that this processor has is run.
+fn weighted_sums<const N: usize>(weights: [&[f32]; N], entries: &[Lanes]) -> [Lanes; N] {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let weights = weights.map(|weights| &weights[..entries.len()]);
+            let mut sums = [[0.0; LANES]; N];
+            for (index, entry) in entries.iter().enumerate() {
+                for (sums, weights) in sums.iter_mut().zip(weights) {
+                    *sums = array::from_fn(|lane| sums[lane] + weights[index] * entry[lane]);
+                }
+            }
+            sums
+        },
+    )
 }

@@ -79,7 +79,8 @@ impl Layer {
         rotation.apply(&mut queries, self.query_width);
         rotation.apply(&mut keys, self.key_width);
         self.cache.write(rotation.position, &keys, &values);
-        let mut hidden = self.attention_output.apply(&self.cache.attend(&queries))?;
+        self.cache.attend(&mut queries);
+        let mut hidden = self.attention_output.apply(&queries)?;
         ops::add(&mut hidden, &input[unwanted..]);
 
         let normed = self.feed_forward_norm.apply(&hidden);

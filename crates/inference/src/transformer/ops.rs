@@ -86,12 +86,13 @@ pub(super) fn gate(values: &mut [f32], gates: &[f32]) {
     });
 }
 
-pub(super) fn softmax(scores: &mut [f32]) {
+/// Turns `scale` times `scores` into weights that add up to one.
+pub(super) fn softmax(scores: &mut [f32], scale: f32) {
     let top = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     let mut sum = 0.0;
     for score in scores.iter_mut() {
         // The floor keeps negligible weights from becoming subnormal, which is slow to multiply.
-        *score = (*score - top).max(-50.0).exp();
+        *score = ((*score - top) * scale).max(-50.0).exp();
         sum += *score;
     }
     for score in scores {

@@ -1,5 +1,6 @@
 //! A network's architecture and sizes.
 
+use super::attention::LANES;
 use crate::error::{InferenceError, Result};
 use crate::gguf::Gguf;
 
@@ -62,8 +63,11 @@ impl Shape {
         let heads = size("attention.head_count", None)?;
         let key_value_heads = size("attention.head_count_kv", Some(heads))?;
         let head_width = size("attention.key_length", Some(width / heads))?;
-        if !heads.is_multiple_of(key_value_heads) || !head_width.is_multiple_of(2) {
+        if !heads.is_multiple_of(key_value_heads) {
             return Err(gguf.corrupt("the sizes of its attention heads do not fit together"));
+        }
+        if !head_width.is_multiple_of(LANES) {
+            return unsupported(&format!("the width of its heads is not a multiple of {LANES}"));
         }
         if size("rope.dimension_count", Some(head_width))? != head_width {
             return unsupported("it rotates only a part of each attention head");
