@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use senota_sandbox::{Options, Sandbox};
 
-use crate::command::changes::Tracker;
+use crate::command::snapshot::HashCache;
 use crate::files::ignored::RuleCache;
 use crate::files::place;
 use crate::{Context, Failure};
@@ -18,7 +18,7 @@ pub struct Workspace {
     real_data: OnceLock<PathBuf>,
     pub(crate) sandbox: Sandbox,
     pub(crate) ignore_rules: RuleCache,
-    pub(crate) tracker: Tracker,
+    pub(crate) hashes: HashCache,
 }
 
 impl Workspace {
@@ -31,7 +31,7 @@ impl Workspace {
             real_data: OnceLock::new(),
             sandbox: Sandbox::new(options),
             ignore_rules: RuleCache::default(),
-            tracker: Tracker::default(),
+            hashes: HashCache::default(),
         }
     }
 

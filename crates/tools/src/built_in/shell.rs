@@ -9,9 +9,11 @@ use senota_events::{Coverage, Crossing, Excerpt, Preview, Target, WorkspaceUse};
 use senota_sandbox::{Access, Job, SandboxError};
 use serde::Deserialize;
 
+use crate::command::changes::Changes;
 use crate::command::line::Line;
 use crate::command::report::{self, LONGEST_TIMEOUT_S, Ran, Tail};
-use crate::command::{access, changes, prefix, read_only};
+use crate::command::snapshot::Snapshot;
+use crate::command::{access, prefix, read_only};
 use crate::define::{Definition, Preparation};
 use crate::slow::off_thread;
 use crate::{Claim, Context, Failure, Output, Plan, Prepared, Report, Tool, Workspace};
@@ -48,6 +50,7 @@ enum Boundary {
 struct Shell {
     plan: Plan,
     job: Job,
+    line: Line,
     workspace: Arc<Workspace>,
 }
 
@@ -71,7 +74,7 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
     let seconds = timeout_s.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
     let timeout = Duration::from_secs(seconds.min(LONGEST_TIMEOUT_S));
     let job = Job { command, timeout, access, read_only };
-    Ok(Box::new(Shell { plan: plan(&job, &line, &workspace), job, workspace }))
+    Ok(Box::new(Shell { plan: plan(&job, &line, &workspace), job, line, workspace }))
 }
 
 fn plan(job: &Job, line: &Line, workspace: &Workspace) -> Plan {
@@ -110,11 +113,11 @@ impl Prepared for Shell {
         context: &Context,
         output: &mut dyn Output,
     ) -> Result<Report, Failure> {
-        let Self { job, workspace, .. } = *self;
+        let Self { job, line, workspace, .. } = *self;
         let mut before = None;
         if !job.read_only {
             let (workspace, cancel) = (workspace.clone(), context.cancel.clone());
-            before = Some(off_thread(move || changes::before(&workspace, &cancel)).await?);
+            before = Some(off_thread(move || Snapshot::before(&line, &workspace, &cancel)).await?);
         }
         let mut tail = Tail::default();
         let mut on_output = |bytes: &[u8]| {
@@ -124,7 +127,7 @@ impl Prepared for Shell {
         let finished = workspace.sandbox.run(&job, &mut on_output, &context.cancel).await;
         let finished = finished.map_err(|error| not_finished(&error))?;
         off_thread(move || {
-            let changes = before.map(|before| changes::since(&workspace, &before));
+            let changes = before.map(|before| Changes::since(&before, &workspace));
             report::describe(&workspace, &job, finished, &tail, changes)
         })
         .await

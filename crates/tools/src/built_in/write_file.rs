@@ -49,6 +49,7 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
     rewrite::prepare(place, |place, before| {
         let name = &place.name;
         Ok(match before {
+            None if append == Some(true) => created_by_appending(place, content.into_bytes()),
             // With no line endings to keep, the content's own stand.
             None => created(name, content.into_bytes()),
             Some(before) if append == Some(true) => appended(name, before, &normalise(&content)),
@@ -59,6 +60,15 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
 
 fn created(name: &str, text: Vec<u8>) -> Revision {
     Revision { lead: format!("Created {name} with {}.", lines(&text)), text }
+}
+
+/// Appending takes the file to exist, so the path may well be wrong.
+fn created_by_appending(place: &Place, text: Vec<u8>) -> Revision {
+    let Revision { text, lead } = created(&place.name, text);
+    let doubt = suggest::likely_paths(place).into_iter().next().map(|other| {
+        format!(" It did not exist before. If you meant {other}, call write_file with that path.")
+    });
+    Revision { text, lead: lead + &doubt.unwrap_or_default() }
 }
 
 fn replaced(name: &str, before: &[u8], text: Vec<u8>) -> Revision {

@@ -7,3 +7,6 @@ mod missing;
 pub(crate) mod prefix;
 pub(crate) mod read_only;
 pub(crate) mod report;
+pub(crate) mod snapshot;
+#[cfg(test)]
+mod tests;

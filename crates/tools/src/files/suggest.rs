@@ -46,7 +46,7 @@ pub(crate) fn path_to_write(invented: &Place) -> String {
 }
 
 /// The best candidates, all equally good, nearest the top of the workspace first.
-fn likely_paths(missing: &Place) -> Vec<String> {
+pub(crate) fn likely_paths(missing: &Place) -> Vec<String> {
     let workspace = &missing.workspace;
     let root = workspace.root();
     let Some(wanted) = missing.real.file_name().map(|name| name.to_string_lossy()) else {

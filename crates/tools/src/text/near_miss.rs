@@ -11,6 +11,9 @@ const MOST_CONTEXT: usize = 200;
 /// share. White space and letter case are left out, as those are what models most often get wrong.
 pub(crate) fn closest(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
     let wanted = runs(&squeeze(wanted));
+    if wanted.is_empty() {
+        return None;
+    }
     let have = runs(&squeeze(text));
     let mut needed = vec![0_i32; 1 << 16];
     for &run in &wanted {
@@ -35,7 +38,8 @@ pub(crate) fn closest(text: &[u8], wanted: &[u8]) -> Option<Range<usize>> {
             break;
         }
     }
-    if best_shared == 0 || best_shared * 5 < wanted.len() * 2 {
+    // Below two fifths, what is shared is mostly chance.
+    if best_shared * 5 < wanted.len() * 2 {
         return None;
     }
 
