@@ -19,15 +19,25 @@
 //! assert_eq!(reply.calls[0].arguments, json!({"path": "a.txt"}));
 //! ```
 
+mod conform;
+mod cursor;
+mod dialects;
+mod draft;
+mod envelope;
+mod fault;
 pub mod limits;
 mod mend;
 mod problem;
 mod render;
 mod reply;
+mod scan;
 mod schema;
 mod signature;
 mod stream;
+mod tags;
 mod toolset;
+mod transcript;
+mod value;
 
 pub use mend::Mend;
 pub use problem::Problem;

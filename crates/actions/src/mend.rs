@@ -96,6 +96,14 @@ impl Mends {
         }
     }
 
+    pub(crate) fn contains(&self, mend: Mend) -> bool {
+        self.0.contains(&mend)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn into_vec(self) -> Vec<Mend> {
         self.0
     }

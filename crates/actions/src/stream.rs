@@ -1,58 +1,152 @@
-//! Reads a reply as it streams.
+//! Reads a reply as it streams, in linear time, with the same result wherever it is split.
 
-use serde_json::{Value, json};
+use std::cell::Cell;
 
-use crate::render::{CLOSING_TAG, OPENING_TAG};
-use crate::{Call, Ending, Piece, Problem, Reply, Toolset};
+use crate::cursor::Cursor;
+use crate::dialects::Block;
+use crate::fault::Fault;
+use crate::limits::MAX_CALL_BYTES;
+use crate::scan::{Scanner, Step};
+use crate::transcript::Transcript;
+use crate::{Ending, Piece, Reply, Toolset};
+
+/// Undecided text up to this size is read again on every push.
+const EAGER_BYTES: usize = 64;
+/// Longer text is read again when it has grown by this fraction, which keeps the total linear…
+const GROWTH_DIVISOR: usize = 4;
+/// …and also whenever a tag or a line ends, until this many bytes have been read that way.
+const PROMPT_RETRY_BYTES: usize = 2 * MAX_CALL_BYTES;
+/// Looking ahead in vain may cost this many times the text read, plus as many largest calls.
+const WASTE_FACTOR: usize = 8;
 
 /// Takes one reply apart as it streams. The result is the same wherever the stream is split.
 #[derive(Debug)]
 pub struct ReplyParser<'t> {
     tools: &'t Toolset,
-    text: String,
-    shown: usize,
+    scanner: Scanner,
+    transcript: Transcript,
+    /// Text whose meaning depends on what follows.
+    undecided: String,
+    /// The length of `undecided` when it was last read.
+    tried_bytes: usize,
+    prompt_retry_bytes: usize,
+    decided_bytes: usize,
+    wasted_bytes: usize,
+    is_over: bool,
 }
 
 impl<'t> ReplyParser<'t> {
     /// Starts on a reply that may call `tools`.
     pub fn new(tools: &'t Toolset) -> Self {
-        Self { tools, text: String::new(), shown: 0 }
+        Self {
+            tools,
+            scanner: Scanner::default(),
+            transcript: Transcript::default(),
+            undecided: String::new(),
+            tried_bytes: 0,
+            prompt_retry_bytes: PROMPT_RETRY_BYTES,
+            decided_bytes: 0,
+            wasted_bytes: 0,
+            is_over: false,
+        }
     }
 
-    /// Reads more of the reply, and returns what can now be shown.
+    /// Reads more of the reply, and returns what can now be shown. Prose is held back only while it
+    /// could be the start of a call.
     pub fn push(&mut self, text: &str) -> Vec<Piece> {
-        self.text.push_str(text);
-        let rest = &self.text[self.shown..];
-        let prose = &rest[..rest.find('<').unwrap_or(rest.len())];
-        self.shown += prose.len();
-        if prose.is_empty() { Vec::new() } else { vec![Piece::Prose(prose.to_owned())] }
+        if !self.is_over {
+            self.undecided.push_str(text);
+            if self.is_worth_reading(text) {
+                self.read(false);
+            }
+        }
+        self.transcript.take_pieces()
     }
 
-    /// Whether the model has begun to invent a tool's result, so that the caller can stop reading.
+    /// Whether further text would be ignored, so that the caller can stop reading: the model has
+    /// begun to invent a tool's result, or has passed one of the [`limits`](crate::limits).
     pub fn is_over(&self) -> bool {
-        self.text.split_once(CLOSING_TAG).is_some_and(|(_, rest)| rest.contains("<tool_response>"))
+        self.is_over
     }
 
     /// Ends the reply, and returns what was still held back along with the whole.
-    pub fn finish(self, _ending: Ending) -> (Vec<Piece>, Reply) {
-        let mut parts = self.text.split(OPENING_TAG);
-        let mut prose = parts.next().unwrap_or_default().to_owned();
-        let mut calls = Vec::new();
-        for part in parts {
-            let (body, after) = part.split_once(CLOSING_TAG).unwrap_or_default();
-            prose.push_str(after);
-            let call: Value = serde_json::from_str(body).unwrap_or_default();
-            let name = call["name"].as_str().unwrap_or_default().to_owned();
-            let arguments = call.get("arguments").cloned().unwrap_or(json!({}));
-            let problems = match self.tools.find(&name) {
-                _ if call.is_null() => vec![Problem::whole("the call is not valid JSON")],
-                Some(tool) => tool.schema.check(&arguments),
-                None => vec![self.tools.unknown_tool(&name)],
-            };
-            calls.push(Call { name, arguments, mends: Vec::new(), problems });
+    pub fn finish(mut self, ending: Ending) -> (Vec<Piece>, Reply) {
+        self.read(true);
+        self.transcript.finish(self.tools, ending, !self.is_over)
+    }
+
+    fn is_worth_reading(&mut self, new_text: &str) -> bool {
+        let length = self.undecided.len();
+        if self.tried_bytes <= EAGER_BYTES
+            || length >= self.tried_bytes + self.tried_bytes / GROWTH_DIVISOR
+        {
+            return true;
         }
-        let pieces = vec![Piece::Prose(prose[self.shown..].to_owned())];
-        let prose = prose.trim().to_owned();
-        (pieces, Reply { prose, reasoning: String::new(), calls, history: self.text })
+        let is_prompt = length <= self.prompt_retry_bytes && new_text.contains(['>', '\n', ':']);
+        if is_prompt {
+            self.prompt_retry_bytes -= length;
+        }
+        is_prompt
+    }
+
+    /// Takes every step that more text could not change.
+    fn read(&mut self, has_ended: bool) {
+        let mut text = std::mem::take(&mut self.undecided);
+        let mut rest = text.as_str();
+        while !rest.is_empty() && !self.is_over {
+            let window = &rest[..rest.floor_char_boundary(MAX_CALL_BYTES)];
+            let is_window_full = window.len() < rest.len();
+            let reach = Cell::new(0);
+            let mut cursor = Cursor::new(window, &reach);
+            let mut scanner = self.scanner;
+            let step = scanner.step(&mut cursor, self.tools, self.transcript.preceding());
+            let wants_more = reach.get() > window.len();
+            if wants_more && !is_window_full && !has_ended {
+                break;
+            }
+            let written;
+            (written, rest) = rest.split_at(cursor.offset());
+            self.scanner = scanner;
+            self.decided_bytes += written.len();
+            self.wasted_bytes += reach.get().saturating_sub(written.len());
+            match step {
+                Step::Calls(block) if wants_more && is_window_full => {
+                    let name = block.drafts.first().map_or("", |draft| &draft.name);
+                    self.give_up(written, Block::refused(name, Fault::TooLarge));
+                }
+                step => self.apply(step, written),
+            }
+            if !self.is_over
+                && self.wasted_bytes > WASTE_FACTOR * (self.decided_bytes + MAX_CALL_BYTES)
+            {
+                self.give_up("", Block::refused("", Fault::TooTangled));
+            }
+        }
+        self.tried_bytes = rest.len();
+        text.drain(..text.len() - self.tried_bytes);
+        self.undecided = text;
+    }
+
+    fn apply(&mut self, step: Step, written: &str) {
+        match step {
+            Step::Prose => self.transcript.add_prose(written),
+            Step::Reasoning => self.transcript.add_reasoning(written),
+            Step::Marker => self.transcript.note_dropped_text(),
+            Step::OrphanThinkEnd => self.transcript.end_unopened_reasoning(),
+            Step::SpareClosing => self.transcript.add_spare_closing(written),
+            Step::Calls(block) => {
+                self.transcript.add_calls(written, block);
+                self.is_over = self.transcript.is_full();
+            }
+            Step::InventedResult => {
+                self.transcript.note_dropped_text();
+                self.is_over = true;
+            }
+        }
+    }
+
+    fn give_up(&mut self, written: &str, refusal: Block) {
+        self.transcript.add_certain_calls(written.to_owned(), refusal);
+        self.is_over = true;
     }
 }

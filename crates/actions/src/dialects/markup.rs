@@ -1,0 +1,169 @@
+//! Arguments in tags: `<parameter=path>…</parameter>` and `<arg_key>…</arg_key><arg_value>…`.
+//!
+//! Values are not escaped, so a tag inside one counts only where what follows it agrees.
+
+use super::Reader;
+use crate::Mend;
+use crate::cursor::Cursor;
+use crate::fault::Fault;
+use crate::tags::{Role, TAG_STARTS, Tag};
+use crate::value::{self, Node};
+
+const MAX_KEY_CHARS: usize = 128;
+
+impl<'a> Reader<'a, '_> {
+    /// Reads up to the tag that ends the call. Without one, more arguments may have been coming.
+    pub(super) fn tagged_arguments(&mut self) -> Result<(), Fault> {
+        let mut fields = Vec::new();
+        loop {
+            self.cursor.skip_whitespace();
+            let before = self.cursor;
+            match self.cursor.eat_tag() {
+                Some(tag) if tag.role == Role::Parameter => fields.push(self.parameter(tag)?),
+                Some(tag) if tag.role == Role::Key => fields.push(self.key_and_value()?),
+                Some(tag) if is_value_end(tag.role) => self.mends.add(Mend::Tag),
+                Some(tag) if tag.role.ends_call() => {
+                    self.cursor = before;
+                    self.push(Node::Object(fields));
+                    return Ok(());
+                }
+                _ => {
+                    self.cursor = before;
+                    return Err(unexpected(before));
+                }
+            }
+        }
+    }
+
+    fn parameter(&mut self, tag: Tag<'_>) -> Result<(String, Node), Fault> {
+        let written = self.tagged_value()?;
+        let after_break = written.strip_prefix("\r\n").or(written.strip_prefix('\n'));
+        let text = if tag.is_qwen_style() {
+            let text = after_break.unwrap_or(written);
+            without_last_break(text, written).unwrap_or(text)
+        } else {
+            // Here a line break is content, unless both tags stand on lines of their own.
+            after_break.and_then(|text| without_last_break(text, written)).unwrap_or(written)
+        };
+        let json = tag.holds_json().then(|| value::read_whole(text)).flatten();
+        let value = json.map_or_else(
+            || Node::Untyped(text.to_owned()),
+            |(node, mends)| {
+                self.mends.add_all(&mends);
+                node
+            },
+        );
+        Ok((tag.name().unwrap_or_default().to_owned(), value))
+    }
+
+    fn key_and_value(&mut self) -> Result<(String, Node), Fault> {
+        let key = self.cursor.take_at_most(MAX_KEY_CHARS, |c| c != '<').trim();
+        let mut roles = Vec::new();
+        while roles.last() != Some(&Role::Value) {
+            let next = [Role::KeyEnd, Role::Value].map(|role| self.cursor.eat_role(role));
+            if next.iter().all(Option::is_none) {
+                break;
+            }
+            roles.extend(next.iter().flatten().map(|tag| tag.role));
+        }
+        if roles.is_empty() {
+            return Err(unexpected(self.cursor));
+        }
+        if roles != [Role::KeyEnd, Role::Value] {
+            self.mends.add(Mend::Tag);
+        }
+        let mut text = self.tagged_value()?;
+        if roles.last() != Some(&Role::Value) {
+            // With no tag of its own before it, the value follows the layout's line break.
+            text = text.strip_prefix('\n').unwrap_or(text);
+        }
+        // A key with no value at all is not an empty string.
+        if text.is_empty() && roles.last() != Some(&Role::Value) {
+            return Err(Fault::Expected("a value"));
+        }
+        Ok((key.to_owned(), Node::Untyped(text.to_owned())))
+    }
+
+    /// Reads a value and its closing tag. If that tag is missing, the value ends at the next known
+    /// parameter or at the end of the call.
+    fn tagged_value(&mut self) -> Result<&'a str, Fault> {
+        let start = self.cursor;
+        let mut call_end = None;
+        let mut holds_opening = false;
+        let mut holds_closing = false;
+        let end = loop {
+            self.cursor.take_while(|c| !TAG_STARTS.contains(&c));
+            let before = self.cursor;
+            let Some(tag) = self.cursor.eat_tag() else {
+                if self.cursor.bump().is_none() {
+                    break call_end.ok_or(Fault::Truncated)?;
+                }
+                continue;
+            };
+            match tag.role {
+                role if is_value_end(role) && arguments_resume(self.cursor) => {
+                    return Ok(before.since(start));
+                }
+                role if is_value_end(role) => holds_closing = true,
+                role if role.ends_call() && call_end.is_none() && ends_line(self.cursor) => {
+                    call_end = Some(before);
+                }
+                Role::Open | Role::Function | Role::Result | Role::ThinkEnd => {
+                    let stands_alone = matches!(before.previous(), Some('\n' | '>'));
+                    if let Some(end) = call_end.filter(|_| stands_alone && !holds_opening) {
+                        break end;
+                    }
+                    holds_opening |= tag.role.starts_call();
+                }
+                Role::Parameter | Role::Key if holds_opening => return Err(Fault::NestedCall),
+                Role::Key => break before,
+                Role::Parameter if self.is_parameter(tag) => break before,
+                _ => {}
+            }
+        };
+        if holds_opening {
+            return Err(Fault::NestedCall);
+        }
+        self.cursor = end;
+        if holds_closing {
+            return Err(Fault::Expected("a parameter after the last one's closing tag"));
+        }
+        self.mends.add(Mend::Tag);
+        Ok(end.since(start))
+    }
+
+    /// Whether a parameter tag inside a value starts the next one. An unknown name on a line of its
+    /// own does too, so that it is refused and not taken for content.
+    fn is_parameter(&self, tag: Tag<'_>) -> bool {
+        let tool = self.tools.find(&self.name);
+        let is_declared =
+            tool.zip(tag.name()).is_some_and(|(tool, it)| tool.schema.shape().declares(it));
+        is_declared || ends_line(self.cursor)
+    }
+}
+
+fn is_value_end(role: Role) -> bool {
+    matches!(role, Role::ParameterEnd | Role::ValueEnd | Role::KeyEnd)
+}
+
+fn arguments_resume(cursor: Cursor<'_>) -> bool {
+    cursor.after_whitespace().role().is_some_and(|role| {
+        role.ends_call() || is_value_end(role) || matches!(role, Role::Parameter | Role::Key)
+    })
+}
+
+fn ends_line(mut cursor: Cursor<'_>) -> bool {
+    cursor.skip_spaces();
+    cursor.is_at_end() || cursor.is_at(&['\n']) || cursor.role().is_some()
+}
+
+/// Takes off one line break, of the kind that `written` starts with.
+fn without_last_break<'t>(text: &'t str, written: &str) -> Option<&'t str> {
+    let crlf = written.starts_with("\r\n").then(|| text.strip_suffix("\r\n"));
+    crlf.flatten().or(text.strip_suffix('\n'))
+}
+
+fn unexpected(mut cursor: Cursor<'_>) -> Fault {
+    cursor.take_at_most(MAX_KEY_CHARS, |c| !matches!(c, '>' | '\n'));
+    if cursor.is_at_end() { Fault::Truncated } else { Fault::Expected("a parameter") }
+}

@@ -1,0 +1,414 @@
+//! Reads the calls that start at one place in a reply, in whatever dialect.
+//!
+//! Every dialect is an optional opening, a body and an optional closing. `tags` reduces openings
+//! and closings to roles, which leaves four kinds of body: a JSON envelope, a name with JSON
+//! arguments, a name with tagged arguments, and a Python call.
+
+mod broken;
+pub(crate) mod harmony;
+mod markup;
+mod python;
+
+use crate::cursor::Cursor;
+use crate::draft::Draft;
+use crate::fault::Fault;
+use crate::mend::Mends;
+use crate::render::{CLOSING_TAG, OPENING_TAG};
+use crate::tags::{Role, TAG_STARTS};
+use crate::value::{self, Node, OPENING_BRACES, Syntax};
+use crate::{Mend, Toolset, envelope};
+
+const MAX_NAME_CHARS: usize = 128;
+/// A section, a call in it, and one written twice.
+const MAX_OPENING_TAGS: usize = 3;
+/// Fence languages that say "this is a call", so that an unknown tool is an error and not data.
+const CALL_FENCES: &[&str] = &["tool_code", "tool_call", "tool_calls", "tool"];
+
+/// Calls that were written together.
+#[derive(Debug)]
+pub(crate) struct Block {
+    pub(crate) drafts: Vec<Draft>,
+    pub(crate) is_closed: bool,
+    pub(crate) intent: Intent,
+}
+
+/// How clearly the model meant a block to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Intent {
+    /// Tags mark it as a call.
+    Marked,
+    /// It could as well be shown as meant, so it counts only at the end of the reply.
+    IfLast,
+}
+
+/// Where a possible call stands in the reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    ReplyStart,
+    LineStart,
+    MidLine,
+}
+
+impl Block {
+    pub(crate) fn refused(name: &str, fault: Fault) -> Self {
+        Self {
+            drafts: vec![Draft::new(name, Err(fault))],
+            is_closed: false,
+            intent: Intent::Marked,
+        }
+    }
+}
+
+/// Reads a call that starts with a tag or with `Action:`, or one with no marker at all.
+///
+/// Without a call the cursor stays, or moves over data that holds none.
+pub(crate) fn read(cursor: &mut Cursor<'_>, tools: &Toolset, place: Place) -> Option<Block> {
+    let mut reader = Reader::new(*cursor, tools, place);
+    let outcome = reader.any_call();
+    reader.finish(outcome, cursor)
+}
+
+/// Reads the arguments for a tool that a header has named.
+pub(crate) fn read_addressed(
+    cursor: &mut Cursor<'_>,
+    tools: &Toolset,
+    name: &str,
+) -> Option<Block> {
+    let mut reader = Reader::new(*cursor, tools, Place::LineStart);
+    let outcome = reader.addressed(name);
+    reader.finish(outcome, cursor)
+}
+
+/// Reads the body and end of a fence, if it holds calls and nothing else.
+pub(crate) fn read_fenced(
+    cursor: &mut Cursor<'_>,
+    tools: &Toolset,
+    fence: &str,
+    language: &str,
+) -> Option<Block> {
+    let mut all = Block { drafts: Vec::new(), is_closed: false, intent: Intent::IfLast };
+    let mut probe = cursor.after_whitespace();
+    while !all.is_closed && !probe.is_at_end() {
+        let mut reader = Reader::new(probe, tools, Place::ReplyStart);
+        reader.is_in_fence = true;
+        reader.is_marked = CALL_FENCES.contains(&language);
+        reader.mends.add(Mend::Dialect);
+        let outcome = reader.any_call();
+        all.drafts.extend(reader.finish(outcome, &mut probe)?.drafts);
+        while probe.eat_role(Role::Close).is_some() {}
+        probe.skip_whitespace();
+        all.is_closed = probe.eat(fence);
+    }
+    probe.take_while(|c| fence.starts_with(c));
+    (!all.drafts.is_empty()).then(|| {
+        *cursor = probe;
+        all
+    })
+}
+
+struct Reader<'a, 't> {
+    start: Cursor<'a>,
+    cursor: Cursor<'a>,
+    tools: &'t Toolset,
+    place: Place,
+    is_marked: bool,
+    is_in_fence: bool,
+    is_closed: bool,
+    /// The name of the call being read, once it is known.
+    name: String,
+    drafts: Vec<Draft>,
+    /// Mends to every call in the block.
+    mends: Mends,
+}
+
+impl<'a, 't> Reader<'a, 't> {
+    fn new(cursor: Cursor<'a>, tools: &'t Toolset, place: Place) -> Self {
+        Self {
+            start: cursor,
+            cursor,
+            tools,
+            place,
+            is_marked: false,
+            is_in_fence: false,
+            is_closed: false,
+            name: String::new(),
+            drafts: Vec::new(),
+            mends: Mends::default(),
+        }
+    }
+
+    fn any_call(&mut self) -> Result<(), Fault> {
+        if self.cursor.role().is_some_and(Role::starts_call) {
+            return self.tagged();
+        }
+        if self.place != Place::MidLine
+            && let Some(name) = self.cursor.attempt(eat_react_header)
+        {
+            return self.addressed(name);
+        }
+        if self.tools.is_empty() || !self.untagged_body_follows(self.cursor) {
+            self.is_marked = false;
+            return Err(Fault::NotACall);
+        }
+        self.mends.add(Mend::Dialect);
+        self.bodies()?;
+        self.closing(false)
+    }
+
+    fn tagged(&mut self) -> Result<(), Fault> {
+        self.is_marked = true;
+        let is_taught = self.cursor.starts_with(OPENING_TAG);
+        let mut opening_tags = 0;
+        while opening_tags < MAX_OPENING_TAGS && self.cursor.attempt(eat_nameless_opening).is_some()
+        {
+            opening_tags += 1;
+        }
+        value::skip_trivia(&mut self.cursor, false, &mut self.mends);
+        if !is_taught || !self.cursor.is_at(&OPENING_BRACES) {
+            self.mends.add(Mend::Dialect);
+        } else if opening_tags > 1 {
+            self.mends.add(Mend::Tag);
+        }
+        let is_fenced = self.eat_fence_opening();
+        self.bodies()?;
+        self.eat_fence_closing(is_fenced);
+        self.closing(opening_tags > 0)
+    }
+
+    fn addressed(&mut self, name: &str) -> Result<(), Fault> {
+        self.is_marked = true;
+        self.mends.add(Mend::Dialect);
+        name.clone_into(&mut self.name);
+        self.json_arguments()?;
+        self.closing(false)
+    }
+
+    fn untagged_body_follows(&self, cursor: Cursor<'_>) -> bool {
+        envelope_follows(cursor)
+            || (self.place != Place::MidLine && self.named_call_follows(cursor))
+    }
+
+    fn bodies(&mut self) -> Result<(), Fault> {
+        loop {
+            self.body()?;
+            let mut next = self.cursor;
+            next.take_while(|c| c.is_whitespace() || matches!(c, ',' | ';'));
+            if !self.untagged_body_follows(next) {
+                return Ok(());
+            }
+            self.mends.add(Mend::Envelope);
+            self.name.clear();
+            self.cursor = next;
+        }
+    }
+
+    fn body(&mut self) -> Result<(), Fault> {
+        if let Some(name) = self.cursor.attempt(eat_function_tag) {
+            name.clone_into(&mut self.name);
+            let next = self.cursor.after_whitespace();
+            let is_json = next.is_at(&OPENING_BRACES) || next.starts_with("```");
+            return if is_json { self.json_arguments() } else { self.tagged_arguments() };
+        }
+        let mut probe = self.cursor;
+        let is_list = probe.eat("[");
+        probe.skip_whitespace();
+        match probe.peek() {
+            None => Err(Fault::Truncated),
+            Some('{' | '｛') => self.envelopes(),
+            Some(_) if is_list => self.python_list(),
+            Some(_) => self.named(),
+        }
+    }
+
+    fn envelopes(&mut self) -> Result<(), Fault> {
+        let reading = value::read(&mut self.cursor, Syntax::Json);
+        self.name = reading.name.unwrap_or_default();
+        let drafts = envelope::drafts(reading.value?, self.tools, self.is_marked);
+        self.mends.add_all(&reading.mends);
+        self.drafts.extend(drafts.ok_or(Fault::NotACall)?);
+        Ok(())
+    }
+
+    /// A body that starts with the tool's name.
+    fn named(&mut self) -> Result<(), Fault> {
+        self.cursor.eat("call:");
+        let mut name = eat_name(&mut self.cursor);
+        if self.cursor.is_at(&['(']) && !name.is_empty() {
+            return self.python_call(name);
+        }
+        // DeepSeek V3 writes the call's type before the separator, and the name after it.
+        if name == "function" && self.cursor.eat_role(Role::Separator).is_some() {
+            name = eat_name(&mut self.cursor);
+        }
+        // Kimi numbers its calls: `functions.shell:0`.
+        if let Some((bare, number)) = name.rsplit_once(':')
+            && number.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            name = bare;
+        }
+        if self.cursor.eat_role(Role::CallId).is_some() {
+            eat_name(&mut self.cursor);
+        }
+        let has_separator = self.cursor.eat_role(Role::Separator).is_some();
+        let next = self.cursor.after_whitespace();
+        let is_known = || self.tools.find(name).is_some();
+        let read_arguments = match next.role() {
+            _ if name.is_empty() => return Err(Fault::NotACall),
+            Some(Role::Key | Role::Parameter) => Self::tagged_arguments,
+            _ if has_separator || next.is_at(&OPENING_BRACES) || is_known() => Self::json_arguments,
+            _ => return Err(Fault::NotACall),
+        };
+        name.clone_into(&mut self.name);
+        read_arguments(self)
+    }
+
+    fn json_arguments(&mut self) -> Result<(), Fault> {
+        self.cursor.skip_whitespace();
+        let is_fenced = self.eat_fence_opening();
+        if self.cursor.role().is_some_and(Role::ends_call) {
+            self.push(Node::Object(Vec::new()));
+            return Ok(());
+        }
+        if !self.cursor.is_at(&['{', '｛', '"']) && !self.cursor.is_at_end() {
+            return Err(Fault::Expected("the arguments as an object"));
+        }
+        let reading = value::read(&mut self.cursor, Syntax::Json);
+        self.push(reading.value?).mends = reading.mends;
+        self.eat_fence_closing(is_fenced);
+        Ok(())
+    }
+
+    fn push(&mut self, arguments: Node) -> &mut Draft {
+        self.drafts.push_mut(Draft::new(&self.name, Ok(arguments)))
+    }
+
+    fn eat_fence_opening(&mut self) -> bool {
+        let is_fenced = self.cursor.eat("```");
+        if is_fenced {
+            eat_name(&mut self.cursor);
+            self.cursor.skip_whitespace();
+        }
+        is_fenced
+    }
+
+    fn eat_fence_closing(&mut self, is_fenced: bool) {
+        let mut next = self.cursor.after_whitespace();
+        if is_fenced && next.eat("```") {
+            self.cursor = next;
+        }
+    }
+
+    /// Reads what follows the last body. `has_opening` says that a closing tag is due.
+    fn closing(&mut self, has_opening: bool) -> Result<(), Fault> {
+        // After prose, spare brackets more likely close data of which this is only a part.
+        if self.is_marked || self.place == Place::ReplyStart {
+            value::skip_spare_brackets(&mut self.cursor, &mut self.mends);
+        }
+        let ends_function = self.cursor.eat_role(Role::FunctionEnd).is_some();
+        let next = self.cursor.after_whitespace();
+        let has_taught_closing = next.starts_with(CLOSING_TAG) && !ends_function;
+        self.is_closed = self.cursor.eat_role(Role::Close).is_some()
+            || self.cursor.eat_role(Role::Stop).is_some()
+            || (ends_function && (!has_opening || next.role() == Some(Role::Function)));
+        if self.is_marked && !self.is_closed {
+            if next.is_at(&[',']) {
+                return Err(Fault::Expected("the end of the call"));
+            }
+            self.cursor.attempt(eat_botched_closing);
+        }
+        if !has_taught_closing && !self.mends.contains(Mend::Dialect) {
+            self.mends.add(Mend::Tag);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, outcome: Result<(), Fault>, cursor: &mut Cursor<'a>) -> Option<Block> {
+        let intent = match outcome {
+            // Escapes in the middle of a line suggest a call inside someone else's string.
+            Ok(()) if self.place == Place::MidLine && self.mends.contains(Mend::StrayEscape) => {
+                Intent::IfLast
+            }
+            Ok(()) if self.is_marked => Intent::Marked,
+            Ok(()) => Intent::IfLast,
+            Err(fault) => {
+                let Some(intent) = self.intent_of_broken_call(fault) else {
+                    if !self.is_marked && fault != Fault::Truncated {
+                        *cursor = self.cursor;
+                    }
+                    return None;
+                };
+                self.cursor = broken::end(self.start, self.cursor, fault, self.is_in_fence);
+                self.drafts = vec![Draft::new(&self.name, Err(fault))];
+                intent
+            }
+        };
+        for draft in &mut self.drafts {
+            draft.mends.add_all(&self.mends);
+        }
+        *cursor = self.cursor;
+        Some(Block { drafts: self.drafts, is_closed: self.is_closed, intent })
+    }
+
+    /// `None` if the text is better taken for prose than reported as a broken call.
+    fn intent_of_broken_call(&self, fault: Fault) -> Option<Intent> {
+        let names_tool = fault != Fault::NotACall && self.tools.find(&self.name).is_some();
+        if !self.is_marked {
+            return names_tool.then_some(Intent::IfLast);
+        }
+        // A tag within a sentence may only be talked about.
+        let is_word_in_sentence = self.cursor.since(self.start).contains("> ");
+        match fault {
+            Fault::NotACall if is_word_in_sentence => None,
+            _ if names_tool || self.place != Place::MidLine => Some(Intent::Marked),
+            Fault::NotACall if !self.cursor.is_at_end() && !self.cursor.is_at(&TAG_STARTS) => None,
+            _ => Some(Intent::IfLast),
+        }
+    }
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':' | '/')
+}
+
+fn eat_name<'a>(cursor: &mut Cursor<'a>) -> &'a str {
+    cursor.take_at_most(MAX_NAME_CHARS, is_name_char)
+}
+
+fn eat_nameless_opening(cursor: &mut Cursor<'_>) -> Option<()> {
+    cursor.eat_role(Role::Open).filter(|tag| tag.name().is_none()).map(drop)
+}
+
+fn eat_function_tag<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    cursor.eat_tag().filter(|tag| tag.role.starts_call())?.name()
+}
+
+/// Reads `Action: name` and `Action Input:`, and returns the name.
+fn eat_react_header<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    cursor.eat("Action:").then(|| cursor.skip_spaces())?;
+    let name = eat_name(cursor);
+    cursor.skip_whitespace();
+    (!name.is_empty() && cursor.eat("Action Input:")).then_some(name)
+}
+
+/// Reads half a closing tag, or an opening tag in its place, as the last thing in the reply.
+fn eat_botched_closing(cursor: &mut Cursor<'_>) -> Option<()> {
+    cursor.skip_whitespace();
+    if cursor.eat_role(Role::Open).is_none() {
+        cursor.eat("<").then(|| eat_name(cursor))?;
+    }
+    cursor.after_whitespace().is_at_end().then_some(())
+}
+
+/// Whether an object starts here, alone or in a list, with a key that calls have.
+fn envelope_follows(mut cursor: Cursor<'_>) -> bool {
+    if cursor.eat("[") {
+        cursor.skip_whitespace();
+    }
+    if cursor.eat_if(|c| OPENING_BRACES.contains(&c)).is_none() {
+        return false;
+    }
+    cursor.skip_whitespace();
+    let key =
+        value::eat_key(&mut cursor, |start| envelope::keys().any(|key| key.starts_with(start)));
+    key.is_some_and(|key| envelope::keys().any(|known| known == key))
+}

@@ -1,0 +1,253 @@
+//! Collects the parts of a reply, decides which calls were meant, and writes the history.
+
+use std::mem;
+
+use crate::dialects::{Block, Intent};
+use crate::draft::Draft;
+use crate::fault::Fault;
+use crate::limits::MAX_CALLS;
+use crate::scan::Preceding;
+use crate::{Call, Ending, Mend, Piece, Reply, Toolset, render_call};
+
+/// Words that introduce a call as an illustration.
+const EXAMPLE_CUES: &[&str] = &[
+    "for example",
+    "for instance",
+    "is an example",
+    "'s an example",
+    "look like this",
+    "looks like this",
+    "would look like",
+    "例如",
+    "比如",
+    "示例",
+];
+const LEAD_IN_BYTES: usize = 160;
+
+#[derive(Debug)]
+enum Part {
+    Prose(String),
+    Calls {
+        written: String,
+        block: Block,
+    },
+    /// A call that only illustrates. It is held so that the calls after it share its lead-in.
+    Example(String),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Transcript {
+    settled: Vec<Part>,
+    /// Calls that count only if no prose follows, and whitespace that is shown only if some does.
+    held: Vec<Part>,
+    call_count: usize,
+    prose: String,
+    reasoning: String,
+    pieces: Vec<Piece>,
+    has_reasoned: bool,
+    has_dropped_text: bool,
+}
+
+impl Transcript {
+    pub(crate) fn preceding(&self) -> Preceding {
+        match self.held.iter().rfind(|part| !matches!(part, Part::Prose(_))) {
+            Some(Part::Calls { .. }) => Preceding::DoubtfulCall,
+            None if self.ends_in_call() => Preceding::MarkedCall,
+            _ if self.call_count > 0 => Preceding::ProseAfterCall,
+            None if self.prose.is_empty() => Preceding::Nothing,
+            _ => Preceding::Prose,
+        }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.call_count > MAX_CALLS
+    }
+
+    pub(crate) fn take_pieces(&mut self) -> Vec<Piece> {
+        mem::take(&mut self.pieces)
+    }
+
+    fn ends_in_call(&self) -> bool {
+        matches!(self.settled.last(), Some(Part::Calls { .. }))
+    }
+
+    pub(crate) fn add_prose(&mut self, text: &str) {
+        let is_between_words =
+            self.held.is_empty() && !self.ends_in_call() && !self.prose.is_empty();
+        if is_between_words || !text.trim_start().is_empty() {
+            self.show_held();
+            self.show(text);
+        } else {
+            append_prose(&mut self.held, text);
+        }
+    }
+
+    fn show_held(&mut self) {
+        for part in mem::take(&mut self.held) {
+            let (Part::Prose(text) | Part::Example(text) | Part::Calls { written: text, .. }) =
+                part;
+            self.show(&text);
+        }
+    }
+
+    fn show(&mut self, text: &str) {
+        let joins_words = self.ends_in_call()
+            && self.prose.ends_with(|c: char| !c.is_whitespace())
+            && !text.starts_with(char::is_whitespace);
+        append_prose(&mut self.settled, text);
+        let start = self.prose.len();
+        if joins_words {
+            self.prose.push('\n');
+        }
+        self.prose.push_str(if start == 0 { text.trim_start() } else { text });
+        match (&self.prose[start..], self.pieces.last_mut()) {
+            ("", _) => {}
+            (shown, Some(Piece::Prose(last))) => last.push_str(shown),
+            (shown, _) => self.pieces.push(Piece::Prose(shown.to_owned())),
+        }
+    }
+
+    pub(crate) fn add_reasoning(&mut self, text: &str) {
+        self.has_reasoned = true;
+        self.reasoning.push_str(text);
+        match self.pieces.last_mut() {
+            Some(Piece::Reasoning(last)) => last.push_str(text),
+            _ => self.pieces.push(Piece::Reasoning(text.to_owned())),
+        }
+    }
+
+    pub(crate) fn note_dropped_text(&mut self) {
+        self.has_dropped_text = true;
+    }
+
+    /// Takes everything so far for reasoning, unless the tag is just a repeat after an answer.
+    pub(crate) fn end_unopened_reasoning(&mut self) {
+        self.has_dropped_text = true;
+        if self.has_reasoned && self.preceding() == Preceding::Prose {
+            return;
+        }
+        self.has_reasoned = true;
+        for part in mem::take(&mut self.settled).into_iter().chain(mem::take(&mut self.held)) {
+            let (Part::Prose(text) | Part::Example(text) | Part::Calls { written: text, .. }) =
+                part;
+            self.reasoning.push_str(&text);
+        }
+        self.prose.clear();
+        self.call_count = 0;
+    }
+
+    pub(crate) fn add_calls(&mut self, written: &str, block: Block) {
+        let written = written.to_owned();
+        match (block.intent, !self.ends_in_call() && introduces_example(&self.prose)) {
+            (Intent::Marked, false) => self.add_certain_calls(written, block),
+            (Intent::IfLast, true) => self.held.push(Part::Example(written)),
+            _ => self.held.push(Part::Calls { written, block }),
+        }
+    }
+
+    /// Adds a block that counts whatever stands around it.
+    pub(crate) fn add_certain_calls(&mut self, written: String, block: Block) {
+        if self.held.iter().any(|part| !matches!(part, Part::Prose(_))) {
+            self.show_held();
+        }
+        self.settled.append(&mut self.held);
+        self.call_count += block.drafts.len();
+        self.settled.push(Part::Calls { written, block });
+    }
+
+    /// Adds a closing tag to the call before it.
+    pub(crate) fn add_spare_closing(&mut self, tag: &str) {
+        let space = self.held.pop_if(|part| matches!(part, Part::Prose(_)));
+        if let Some(Part::Calls { written, block }) =
+            self.held.last_mut().or(self.settled.last_mut())
+        {
+            if let Some(Part::Prose(space)) = space {
+                written.push_str(&space);
+            }
+            written.push_str(tag);
+            let last = block.drafts.last_mut().filter(|draft| !draft.mends.contains(Mend::Dialect));
+            if let Some(draft) = last {
+                draft.mends.add(Mend::Tag);
+            }
+        }
+    }
+
+    /// `saw_end` is false if reading stopped early, so that `ending` says nothing of held calls.
+    pub(crate) fn finish(
+        mut self,
+        tools: &Toolset,
+        ending: Ending,
+        saw_end: bool,
+    ) -> (Vec<Piece>, Reply) {
+        if self.held.iter().any(|part| matches!(part, Part::Example(_))) {
+            self.show_held();
+        }
+        for part in &mut self.held {
+            // Had the reply gone on, it might have explained these calls away.
+            if let Part::Calls { block, .. } = part {
+                block.is_closed &= !saw_end;
+            }
+        }
+        let mut history = String::new();
+        let mut calls = Vec::new();
+        for part in self.settled.into_iter().chain(self.held) {
+            match part {
+                _ if calls.len() > MAX_CALLS => self.has_dropped_text = true,
+                Part::Prose(text) | Part::Example(text) => history.push_str(&text),
+                Part::Calls { written, block } => {
+                    let checked = check(block, tools, ending, calls.len());
+                    history.push_str(&recorded(written, &checked));
+                    calls.extend(checked);
+                }
+            }
+        }
+        if self.has_dropped_text || self.has_reasoned {
+            history = history.trim().to_owned();
+        }
+        let (prose, reasoning) = (self.prose.trim().to_owned(), self.reasoning.trim().to_owned());
+        (self.pieces, Reply { prose, reasoning, calls, history })
+    }
+}
+
+fn append_prose(parts: &mut Vec<Part>, text: &str) {
+    match parts.last_mut() {
+        Some(Part::Prose(last)) => last.push_str(text),
+        _ => parts.push(Part::Prose(text.to_owned())),
+    }
+}
+
+/// Whether prose stops at an opening quotation mark, or in a sentence that announces an example.
+fn introduces_example(prose: &str) -> bool {
+    if prose.ends_with(['"', '“', '「']) {
+        return true;
+    }
+    let tail =
+        prose[prose.ceil_char_boundary(prose.len().saturating_sub(LEAD_IN_BYTES))..].trim_end();
+    let sentence =
+        tail.rsplit(['\n', '.', '!', '?', '。']).next().unwrap_or_default().to_lowercase();
+    EXAMPLE_CUES.iter().any(|cue| sentence.contains(cue))
+}
+
+fn check(block: Block, tools: &Toolset, ending: Ending, calls_before: usize) -> Vec<Call> {
+    let is_cut_off = ending == Ending::CutOff && !block.is_closed;
+    let check_one = |(index, mut draft): (usize, Draft)| {
+        if index == MAX_CALLS {
+            draft.arguments = Err(Fault::TooMany);
+        } else if is_cut_off && matches!(draft.arguments, Ok(_) | Err(Fault::Truncated)) {
+            draft.arguments = Err(Fault::CutOff);
+        }
+        draft.into_call(tools)
+    };
+    (calls_before..=MAX_CALLS).zip(block.drafts).map(check_one).collect()
+}
+
+/// How a block appears in the history.
+fn recorded(written: String, calls: &[Call]) -> String {
+    let needs_rewriting = |call: &Call| call.is_runnable() && !call.mends.is_empty();
+    if !calls.iter().any(needs_rewriting) {
+        return written;
+    }
+    // An invalid call that shares a list with valid ones has no text of its own to keep.
+    let calls: Vec<_> = calls.iter().map(|call| render_call(&call.name, &call.arguments)).collect();
+    calls.join("\n")
+}

@@ -1,0 +1,51 @@
+//! The replies in `data/malformed.jsonl`.
+
+use senota_actions::Ending;
+use serde_json::{Value, json};
+
+use crate::support::{check, outline, parse, text};
+
+pub(crate) fn cases() -> Vec<(String, Vec<Value>)> {
+    let case = |line| {
+        let row: Value = serde_json::from_str(line).expect("each line is JSON");
+        let expected = match row["expect"]["calls"].as_array() {
+            Some(calls) => {
+                calls.iter().map(|it| json!({text(&it["name"]): it["arguments"]})).collect()
+            }
+            None => vec![json!("refused")],
+        };
+        (text(&row["output"]).to_owned(), expected)
+    };
+    include_str!("../data/malformed.jsonl").lines().map(case).collect()
+}
+
+#[test]
+fn every_reply_is_read_as_labelled() {
+    let cases = cases();
+    assert_eq!(cases.len(), 82);
+    for (reply, expected) in cases {
+        check(&reply, &expected);
+    }
+}
+
+#[test]
+fn no_prefix_runs_a_different_call() {
+    // Until its `</think>` arrives, a draft with no `<think>` before it is a call like any other.
+    let is_decidable = |reply: &str| reply.contains("<think>") || !reply.contains("</think>");
+    for (reply, expected) in cases().into_iter().filter(|(reply, _)| is_decidable(reply)) {
+        // A finished reply that stops after a quoted call means to run it.
+        let endings: &[_] = if expected.is_empty() {
+            &[Ending::CutOff]
+        } else {
+            &[Ending::CutOff, Ending::Complete]
+        };
+        for (end, _) in reply.char_indices() {
+            for &ending in endings {
+                for call in parse(&reply[..end], ending).calls.iter().filter(|it| it.is_runnable())
+                {
+                    assert!(expected.contains(&outline(call)), "{ending:?}: {}", &reply[..end]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The action protocol, through its public API.
+
+mod corpus;
+mod dialects;
+mod limits;
+mod never_runs;
+mod problems;
+mod prompts;
+mod properties;
+mod streaming;
+mod support;
+mod syntax;
+mod types;

@@ -1,0 +1,52 @@
+//! Tools and calls as prompt text.
+
+use senota_actions::{ToolSpec, render_call, signature};
+use serde_json::json;
+
+use crate::support::tool;
+
+#[test]
+fn a_signature_is_one_line() {
+    let schema = json!({"type": "object", "required": ["path"], "properties": {
+        "path": {"type": "string", "description": "Left out."},
+        "start_line": {"type": ["integer", "null"], "format": "uint", "minimum": 0},
+    }});
+    let spec = ToolSpec { description: "Read a\ntext file.\n".into(), ..tool("read_file", schema) };
+    assert_eq!(signature(&spec), "read_file(path, start_line?: int): Read a text file.");
+    assert_eq!(signature(&tool("clock", json!({"type": "object"}))), "clock()");
+}
+
+#[test]
+fn types_are_written_compactly() {
+    let definitions = json!({
+        "Mode": {"oneOf": [{"type": "string", "const": "a"}, {"type": "string", "enum": ["b", "c"]}]},
+        "Edit": {"type": "object", "required": ["old"], "properties": {
+            "old": {"type": "string"},
+            "all": {"type": "boolean"},
+        }},
+        "Tree": {"type": "object", "properties": {"child": {"$ref": "#/$defs/Tree"}}},
+        "Loop": {"$ref": "#/$defs/Loop"},
+    });
+    for (schema, expected) in [
+        (json!({"type": ["string", "null"]}), "string|null"),
+        (json!({"type": "array", "items": {"type": ["number", "string"]}}), "(number|string)[]"),
+        (json!({"type": "array", "items": {"$ref": "#/$defs/Edit"}}), "{old, all?: bool}[]"),
+        (json!({"anyOf": [{"$ref": "#/$defs/Mode"}, {"type": "null"}]}), r#""a"|"b"|"c"|null"#),
+        (json!({"allOf": [{"$ref": "#/$defs/Edit"}]}), "{old, all?: bool}"),
+        (json!({"type": "object", "additionalProperties": {"type": "string"}}), "object"),
+        (json!({"$ref": "#/$defs/Tree"}), "{child?: {child?: {child?: object}}}"),
+        (json!({"$ref": "#/$defs/Loop"}), "any"),
+        (json!(true), "any"),
+    ] {
+        let root = json!({"properties": {"x": schema}, "required": ["x"], "$defs": definitions});
+        assert_eq!(signature(&tool("f", root)), format!("f(x: {expected})"));
+    }
+}
+
+#[test]
+fn the_taught_form_is_spaced_as_models_write_it() {
+    assert_eq!(
+        render_call("x", &json!({"a": [1, {"b": "c,d:\n"}], "e": {}})),
+        r#"<tool_call>{"name": "x", "arguments": {"a": [1, {"b": "c,d:\n"}], "e": {}}}</tool_call>"#,
+    );
+}
