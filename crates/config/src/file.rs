@@ -125,12 +125,15 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     match std::fs::read_to_string(path) {
         Ok(text) => Ok(text),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        Err(cause) => Err(Code::SettingsUnreadable.with("path", path.display()).with("cause", cause)),
+        Err(cause) => {
+            Err(Code::SettingsUnreadable.with("path", path.display()).with("cause", cause))
+        }
     }
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<File> {
-    toml_edit::de::from_str(text).map_err(|error| invalid(path, text, error.span(), error.message()))
+    toml_edit::de::from_str(text)
+        .map_err(|error| invalid(path, text, error.span(), error.message()))
 }
 
 /// Names the line but does not quote it, since it may hold a key.

@@ -151,7 +151,8 @@ impl Settings {
     }
 
     fn key_variable(&self, provider: &str) -> Option<&str> {
-        let named = self.file.providers.get(provider).and_then(|table| table.api_key_env.as_deref());
+        let named =
+            self.file.providers.get(provider).and_then(|table| table.api_key_env.as_deref());
         named.or_else(|| ready_made(provider)?.key_variable)
     }
 }

@@ -59,7 +59,9 @@ fn read_or_generate(path: &Path) -> io::Result<SecretString> {
         file.as_file().sync_all()?;
         // Of two processes that start at once, both use the key that lands first.
         match file.persist_noclobber(path) {
-            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error),
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(lost.error);
+            }
             _ => {}
         }
         // The key must outlive a power cut that the file it encrypts survives.

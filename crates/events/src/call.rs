@@ -1,5 +1,7 @@
 //! A tool call as the journal keeps it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
@@ -30,6 +32,13 @@ pub struct Problem {
     pub path: String,
     /// What is wrong, for the model.
     pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.path.is_empty() { "" } else { ": " };
+        write!(formatter, "{}{separator}{}", self.path, self.message)
+    }
 }
 
 /// How an attempt ended. Each has exactly one outcome, wherever the process died.

@@ -26,8 +26,9 @@ pub enum Code {
     MessageMissing,
     MessageTooLarge,
     InputUnreadable,
-    AttachmentUnusable,
+    InputNotText,
     TerminalFailed,
+    OutputFailed,
     // Settings
     HomeUnknown,
     SettingsUnreadable,
@@ -81,6 +82,7 @@ pub enum Code {
     NoProgress,
     Cancelled,
     Interrupted,
+    UnknownOutcome,
 }
 
 impl Code {

@@ -43,7 +43,9 @@ impl Failure {
             .and_then(|text| seconds(text.parse::<f64>().ok()? / 1000.0))
             .or_else(|| seconds(header("retry-after")?.parse().ok()?))
             .or_else(|| until(header("retry-after")?));
-        if self.retryable && let Some(wait) = self.retry_after.filter(|wait| *wait > LONGEST_WAIT) {
+        if self.retryable
+            && let Some(wait) = self.retry_after.filter(|wait| *wait > LONGEST_WAIT)
+        {
             self.retryable = false;
             self.error = self.error.recode(Code::RetryTooLate).with("seconds", wait.as_secs());
         }

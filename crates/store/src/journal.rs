@@ -129,7 +129,11 @@ impl Journal {
     }
 }
 
-async fn insert(connection: &mut SqliteConnection, event: &Event, head: &Head) -> sqlx::Result<Head> {
+async fn insert(
+    connection: &mut SqliteConnection,
+    event: &Event,
+    head: &Head,
+) -> sqlx::Result<Head> {
     let payload =
         serde_json::to_string(&event.body).map_err(|cause| sqlx::Error::Encode(cause.into()))?;
     let (at, kind) = (event.at.as_microsecond(), <&str>::from(&event.body));

@@ -27,7 +27,11 @@ impl Store {
     }
 
     /// The rules that apply in one session.
-    pub async fn rules_for(&self, session: &SessionId, workspace: Option<&str>) -> Result<Vec<Rule>> {
+    pub async fn rules_for(
+        &self,
+        session: &SessionId,
+        workspace: Option<&str>,
+    ) -> Result<Vec<Rule>> {
         let rows = sqlx::query_scalar(
             "SELECT rule FROM rules WHERE workspace IS $1 AND (session IS NULL OR session = $2)",
         )
@@ -55,6 +59,8 @@ impl Store {
 
     fn parse_rules(&self, rows: sqlx::Result<Vec<String>>) -> Result<Vec<Rule>> {
         let rows = rows.map_err(|cause| self.failure(cause))?;
-        rows.iter().map(|row| serde_json::from_str(row).map_err(|cause| self.failure(cause))).collect()
+        rows.iter()
+            .map(|row| serde_json::from_str(row).map_err(|cause| self.failure(cause)))
+            .collect()
     }
 }

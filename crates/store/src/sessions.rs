@@ -72,6 +72,23 @@ impl Store {
         id.ok_or_else(|| Code::SessionNotFound.with("session", prefix))
     }
 
+    /// What the user said lately in any session, oldest first.
+    pub async fn recent_messages(&self, limit: u32) -> Result<Vec<String>> {
+        // No index serves this, so it looks no further back than the newest events.
+        let mut messages: Vec<String> = sqlx::query_scalar(
+            "SELECT payload ->> 'text' FROM events
+             WHERE rowid > (SELECT max(rowid) FROM events) - 20000
+               AND kind = 'user_message' AND payload IS NOT NULL
+             ORDER BY rowid DESC LIMIT $1",
+        )
+        .bind(limit)
+        .fetch_all(&mut self.database().await.connection)
+        .await
+        .map_err(|cause| self.failure(cause))?;
+        messages.reverse();
+        Ok(messages)
+    }
+
     fn summary(&self, row: Row) -> Option<SessionSummary> {
         let (id, workspace, title, mut status, created_at, updated_at) = row;
         let id = SessionId::parse(&id)?;

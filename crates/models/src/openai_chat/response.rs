@@ -69,7 +69,9 @@ impl<'a> Reader<'a> {
             let text = match (self.cut_off, arguments.trim()) {
                 (true, _) => format!(r#"<tool_call>{{"name": {name}, "arguments": {arguments}"#),
                 (false, "") => format!(r#"<tool_call>{{"name": {name}}}</tool_call>"#),
-                _ => format!(r#"<tool_call>{{"name": {name}, "arguments": {arguments}}}</tool_call>"#),
+                _ => format!(
+                    r#"<tool_call>{{"name": {name}, "arguments": {arguments}}}</tool_call>"#
+                ),
             };
             let _ = (self.on_chunk)(Chunk::Text(&format!("\n{text}")));
         }
@@ -82,7 +84,8 @@ impl<'a> Reader<'a> {
 
     fn read(&mut self, chunk: &Value, content_field: &str) -> Result<ControlFlow<()>> {
         let choice = &chunk["choices"][0];
-        if let Some(error) = [&chunk["error"], &choice["error"]].into_iter().find(|e| !e.is_null()) {
+        if let Some(error) = [&chunk["error"], &choice["error"]].into_iter().find(|e| !e.is_null())
+        {
             return Err(self.http.refusal(None, &error.to_string()));
         }
         self.read_usage(&chunk["usage"]);
@@ -118,7 +121,9 @@ impl<'a> Reader<'a> {
         match reason.as_str() {
             None | Some("") => return Ok(()),
             Some(reason @ ("error" | "aborted" | "abort" | "insufficient_system_resource")) => {
-                return Err(self.http.error(Code::StreamBroken, &format!("finish_reason {reason}")));
+                return Err(self
+                    .http
+                    .error(Code::StreamBroken, &format!("finish_reason {reason}")));
             }
             Some(reason @ "content_filter") => {
                 return Err(self.http.error(Code::ReplyFiltered, reason));

@@ -1,0 +1,174 @@
+//! Runs the calls of one reply: together where they are independent, in order where they are not.
+
+use std::fmt::Write;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use senota_events::{Body, Call, CallResult, Crossing, Ending, Outcome, Result, Target};
+use senota_store::Durability;
+use senota_tools::{Claim, Failure};
+
+use crate::execute::{Executed, Ready, failure_summary};
+use crate::policy::Permission;
+use crate::turn::Turn;
+
+/// Bounds the processes and open files of one step.
+const MOST_AT_ONCE: usize = 16;
+
+pub(crate) enum Progress {
+    /// Every call has its outcome.
+    Finished(Vec<CallResult>),
+    /// The turn must stop for a person.
+    Waiting(Ending),
+}
+
+/// The calls of one reply, on their way through.
+#[derive(Default)]
+struct Queue<'a> {
+    /// Allowed, independent of each other, and not started yet.
+    batch: Vec<Ready<'a>>,
+    /// What refused calls would have touched. Later calls there were counting on them.
+    refused: Vec<Claim>,
+    results: Vec<CallResult>,
+    questions: Vec<String>,
+}
+
+impl<'a> Turn<'a> {
+    pub(crate) async fn run_open_calls(&mut self) -> Result<Progress> {
+        let mut calls = self.scribe.transcript.open_calls();
+        // A question ends the turn, so it waits for the other calls.
+        calls.sort_by_key(|(call, _)| {
+            self.toolbox
+                .get(&call.tool)
+                .is_some_and(|tool| tool.contract().target == Target::Person)
+        });
+        let mut queue = Queue::default();
+        for (call, _) in calls {
+            self.check_cancelled()?;
+            let ready = match self.prepare_in_order(call, &mut queue).await? {
+                Ok(ready) => ready,
+                Err(result) => {
+                    self.finish(*result, &mut queue);
+                    continue;
+                }
+            };
+            match self.permission(&ready.call, ready.prepared.as_ref()).await? {
+                Permission::Granted => queue.batch.push(ready),
+                Permission::Refused(result) => {
+                    queue.refused.extend_from_slice(ready.claims());
+                    self.finish(*result, &mut queue);
+                }
+                Permission::Unanswered => {
+                    self.run_batch(&mut queue).await?;
+                    return Ok(Progress::Waiting(Ending::AwaitingApproval));
+                }
+            }
+        }
+        self.run_batch(&mut queue).await?;
+        if queue.questions.is_empty() {
+            return Ok(Progress::Finished(queue.results));
+        }
+        Ok(Progress::Waiting(Ending::Asked { question: queue.questions.join("\n\n") }))
+    }
+
+    /// Prepares `call` against the files as they will be when it runs, by first running the batch
+    /// if that could change them. The inner error is the result of a call that cannot run.
+    async fn prepare_in_order(
+        &mut self,
+        call: Call,
+        queue: &mut Queue<'a>,
+    ) -> Result<Result<Ready<'a>, Box<CallResult>>> {
+        let not_started = |summary: String, observation: String| {
+            Ok(Err(Box::new(CallResult::not_started(call.id.clone(), summary, observation))))
+        };
+        let Some(tool) = self.toolbox.get(&call.tool).filter(|_| call.problems.is_empty()) else {
+            let observation = explain_problems(&call);
+            return not_started(format!("invalid call: {}", first_problem(&call)), observation);
+        };
+        let mut prepared = tool.prepare(&call.arguments, self.context);
+        let must_wait = match &prepared {
+            Ok(prepared) => {
+                queue.batch.iter().any(|earlier| clash(earlier.claims(), &prepared.plan().claims))
+            }
+            // An earlier call may be about to make the file that this one misses.
+            Err(_) => queue.batch.iter().any(Ready::has_effect),
+        };
+        if must_wait || queue.batch.len() == MOST_AT_ONCE {
+            self.run_batch(queue).await?;
+            prepared = tool.prepare(&call.arguments, self.context);
+        }
+        match prepared {
+            Ok(prepared) if clash(&queue.refused, &prepared.plan().claims) => not_started(
+                "skipped after a refused call".to_owned(),
+                "Skipped, because it depends on an earlier call that was refused.".to_owned(),
+            ),
+            Ok(prepared) => Ok(Ok(Ready { call, tool, prepared })),
+            Err(Failure(why)) => {
+                let why = self.redactor.text(&why);
+                not_started(failure_summary(&why), format!("Error: {why}"))
+            }
+        }
+    }
+
+    async fn run_batch(&mut self, queue: &mut Queue<'a>) -> Result<()> {
+        let batch = std::mem::take(&mut queue.batch);
+        if batch.is_empty() {
+            return Ok(());
+        }
+        self.check_cancelled()?;
+        for ready in &batch {
+            self.scribe.stage(Body::CallStarted { call: ready.call.id.clone() });
+        }
+        // Intent before effect: no crash can hide that these may have run.
+        let has_effect = batch.iter().any(Ready::has_effect);
+        self.scribe
+            .commit(if has_effect { Durability::Flushed } else { Durability::Written })
+            .await?;
+
+        let (store, redactor, context) = (self.store, self.redactor, self.context);
+        let mut running: FuturesUnordered<_> =
+            batch.into_iter().map(|ready| ready.execute(store, redactor, context)).collect();
+        while let Some(executed) = running.next().await {
+            let Executed { result, artifact, question } = executed?;
+            queue.questions.extend(question.filter(|_| result.outcome == Outcome::Succeeded));
+            self.scribe.journal.stage_artifact(artifact);
+            self.finish(result, queue);
+            // The last outcome shares the next commit, which follows at once.
+            if !running.is_empty() {
+                self.scribe.commit(Durability::Written).await?;
+            }
+        }
+        self.check_cancelled()
+    }
+
+    fn finish(&mut self, result: CallResult, queue: &mut Queue<'a>) {
+        queue.results.push(result.clone());
+        self.scribe.stage(Body::CallFinished(result));
+    }
+}
+
+impl Ready<'_> {
+    fn claims(&self) -> &[Claim] {
+        &self.prepared.plan().claims
+    }
+
+    fn has_effect(&self) -> bool {
+        self.prepared.plan().crossings.iter().any(|crossing| *crossing != Crossing::OutsideRead)
+    }
+}
+
+fn clash(earlier: &[Claim], later: &[Claim]) -> bool {
+    earlier.iter().any(|one| later.iter().any(|other| one.clashes_with(other)))
+}
+
+fn first_problem(call: &Call) -> String {
+    call.problems.first().map_or_else(|| "no such tool".to_owned(), ToString::to_string)
+}
+
+fn explain_problems(call: &Call) -> String {
+    let mut text = format!("Error: the call did not run.\n- {}", first_problem(call));
+    for problem in call.problems.iter().skip(1) {
+        let _ = write!(text, "\n- {problem}");
+    }
+    text + "\nWrite the call again, corrected."
+}

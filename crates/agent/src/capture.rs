@@ -1,0 +1,134 @@
+//! A call's output on its way in: redacted, spooled whole, and both ends kept for the model.
+
+use std::num::NonZeroU32;
+
+use memchr::{memchr, memchr_iter, memrchr};
+use senota_config::{Redactor, StreamRedactor};
+use senota_events::{ArtifactUri, Error, Excerpt, Result};
+use senota_store::{Artifact, Spool};
+use senota_tools::Output;
+
+/// The most of one call's output that is stored, so that a runaway command cannot fill the disk.
+const MOST_KEPT_MB: u64 = 256;
+/// The most that a model is shown of output that it did not ask for by the page.
+const MOST_SHOWN: usize = 12_000;
+
+/// The size of a page of output: about an eighth of the model's window, at three bytes a token.
+pub(crate) fn page_bytes(context_window: Option<NonZeroU32>) -> usize {
+    const ASSUMED_WINDOW: u32 = 32_768;
+    let window = context_window.map_or(ASSUMED_WINDOW, NonZeroU32::get) as usize;
+    (window / 8 * 3).clamp(1_000, 48_000)
+}
+
+/// How many bytes of a tool's output the model may see.
+pub(crate) fn room(excerpt: Excerpt, page_bytes: usize) -> usize {
+    match excerpt {
+        Excerpt::HeadAndTail => page_bytes.min(MOST_SHOWN),
+        // Leaves room for redaction marks, which can be longer than what they replace.
+        Excerpt::Page => page_bytes + page_bytes / 4,
+    }
+}
+
+pub(crate) struct Capture {
+    redactor: StreamRedactor,
+    spool: Spool,
+    ends: Ends,
+    /// The first failure to spool. The call runs on, since stopping it halfway helps nobody.
+    failure: Option<Error>,
+}
+
+impl Capture {
+    pub(crate) fn new(spool: Spool, redactor: &Redactor, room: usize) -> Self {
+        Self { redactor: redactor.stream(), spool, ends: Ends::new(room), failure: None }
+    }
+
+    /// The model's view of the output, and the artifact that holds all of it.
+    pub(crate) async fn finish(mut self) -> Result<(String, Artifact)> {
+        let held = self.redactor.finish();
+        self.keep(&held);
+        if let Some(error) = self.failure {
+            return Err(error);
+        }
+        let artifact = self.spool.finish().await?;
+        Ok((self.ends.excerpt(&artifact.uri()), artifact))
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let space = (MOST_KEPT_MB << 20).saturating_sub(self.ends.bytes);
+        if self.failure.is_none() {
+            let length = usize::try_from(space).map_or(bytes.len(), |space| space.min(bytes.len()));
+            self.failure = self.spool.write(&bytes[..length]).err();
+        }
+        self.ends.push(bytes);
+    }
+}
+
+impl Output for Capture {
+    fn write(&mut self, bytes: &[u8]) {
+        let clean = self.redactor.push(bytes);
+        self.keep(&clean);
+    }
+}
+
+/// The start and the end of a stream of any length, in bounded memory.
+pub(crate) struct Ends {
+    room: usize,
+    head: Vec<u8>,
+    /// Holds at least the last `room` bytes after the head, and is trimmed now and then.
+    tail: Vec<u8>,
+    bytes: u64,
+    newlines: usize,
+}
+
+impl Ends {
+    pub(crate) fn new(room: usize) -> Self {
+        Self { room, head: Vec::new(), tail: Vec::new(), bytes: 0, newlines: 0 }
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len() as u64;
+        self.newlines += count_newlines(bytes);
+        let (head, rest) = bytes.split_at(bytes.len().min(self.room / 2 - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend_from_slice(last(rest, self.room));
+        if self.tail.len() > 2 * self.room {
+            self.tail.drain(..self.tail.len() - self.room);
+        }
+    }
+
+    /// All of the stream if it fits, else its ends around a note on what is missing.
+    pub(crate) fn excerpt(&self, uri: &ArtifactUri) -> String {
+        if self.bytes <= self.room as u64 {
+            return String::from_utf8_lossy(&[self.head.as_slice(), &self.tail].concat())
+                .into_owned();
+        }
+        // Cut at the ends of lines, unless that would throw away most of the room.
+        let (head, tail, reach) = (&self.head, last(&self.tail, self.room / 2), self.room / 4);
+        let head =
+            memrchr(b'\n', head).filter(|at| *at > reach).map_or(&head[..], |at| &head[..=at]);
+        let tail = memchr(b'\n', tail).filter(|at| *at < reach).map_or(tail, |at| &tail[at + 1..]);
+
+        let first = count_newlines(head) + 1;
+        let last = (self.newlines - count_newlines(tail)).max(first);
+        let bytes = self.bytes - (head.len() + tail.len()) as u64;
+        let kept = if self.bytes > MOST_KEPT_MB << 20 {
+            format!("The first {MOST_KEPT_MB} MB are")
+        } else {
+            "The full output is".to_owned()
+        };
+        format!(
+            "{}\n[Left out: lines {first}-{last} ({bytes} bytes). {kept} in {uri}; \
+             search or page it with read_artifact.]\n{}",
+            String::from_utf8_lossy(head).trim_end_matches(['\n', char::REPLACEMENT_CHARACTER]),
+            String::from_utf8_lossy(tail).trim_start_matches(char::REPLACEMENT_CHARACTER),
+        )
+    }
+}
+
+fn last(bytes: &[u8], count: usize) -> &[u8] {
+    &bytes[bytes.len().saturating_sub(count)..]
+}
+
+fn count_newlines(bytes: &[u8]) -> usize {
+    memchr_iter(b'\n', bytes).count()
+}

@@ -1,0 +1,86 @@
+//! The tools of one session, held to their contracts.
+
+use std::sync::Arc;
+
+use senota_actions::{Schema, ToolSpec, Toolset, signature};
+use senota_events::{Contract, Crossing, NetworkUse, Target, WorkspaceUse};
+use senota_tools::{Context, Failure, Plan, Prepared, Tool};
+use serde_json::Value;
+
+pub(crate) struct Toolbox {
+    tools: Vec<Entry>,
+    /// Parses calls and holds them to their input schemas.
+    pub toolset: Toolset,
+}
+
+pub(crate) struct Entry {
+    tool: Arc<dyn Tool>,
+    output_schema: Schema,
+}
+
+impl Toolbox {
+    pub(crate) fn new(tools: &[Arc<dyn Tool>], has_workspace: bool) -> Self {
+        let tools: Vec<_> = (tools.iter())
+            .filter(|tool| has_workspace || tool.contract().workspace == WorkspaceUse::None)
+            .map(|tool| Entry {
+                output_schema: Schema::new(tool.contract().output_schema.clone()),
+                tool: Arc::clone(tool),
+            })
+            .collect();
+        Self { toolset: Toolset::new(tools.iter().map(Entry::spec)), tools }
+    }
+
+    pub(crate) fn signatures(&self) -> Vec<String> {
+        self.tools.iter().map(|entry| signature(&entry.spec())).collect()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Entry> {
+        self.tools.iter().find(|entry| entry.contract().name == name)
+    }
+}
+
+impl Entry {
+    pub(crate) fn contract(&self) -> &Contract {
+        self.tool.contract()
+    }
+
+    /// Prepares a call, refusing one that plans more than the contract allows.
+    pub(crate) fn prepare(
+        &self,
+        arguments: &Value,
+        context: &Context,
+    ) -> Result<Box<dyn Prepared>, Failure> {
+        let prepared = self.tool.prepare(arguments, context)?;
+        if !allows(self.contract(), prepared.plan()) {
+            return Err(Failure("The call would do more than this tool's contract allows.".into()));
+        }
+        Ok(prepared)
+    }
+
+    pub(crate) fn check_result(&self, result: &Value) -> Result<(), Failure> {
+        self.output_schema.check(result).first().map_or(Ok(()), |problem| {
+            Err(Failure(format!(
+                "The tool ran, but its result breaks its output schema: {problem}"
+            )))
+        })
+    }
+
+    fn spec(&self) -> ToolSpec {
+        let Contract { name, description, input_schema, .. } = self.contract();
+        let (name, description) = (name.clone(), description.clone());
+        ToolSpec { name, description, input_schema: input_schema.clone() }
+    }
+}
+
+fn allows(contract: &Contract, plan: &Plan) -> bool {
+    let is_allowed = |crossing: &Crossing| match crossing {
+        Crossing::Network => contract.network == NetworkUse::OnApproval,
+        Crossing::Command | Crossing::Git | Crossing::Host => contract.target == Target::Sandbox,
+        Crossing::OutsideRead => contract.workspace >= WorkspaceUse::Read,
+        Crossing::WorkspaceWrite | Crossing::OutsideWrite | Crossing::ProtectedWrite => {
+            contract.workspace == WorkspaceUse::Write
+        }
+    };
+    plan.crossings.iter().all(is_allowed)
+        && plan.claims.iter().all(|claim| claim.access <= contract.workspace)
+}

@@ -1,0 +1,7 @@
+//! One model step: record the attempt, request, parse while it streams, and retry what may be
+//! retried. Nothing here knows of sessions or of how a tool runs.
+
+mod listener;
+mod step;
+
+pub use step::{Model, Recorder, Step};

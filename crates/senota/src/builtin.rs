@@ -1,0 +1,158 @@
+//! The `builtin` provider: a model in this process, on a thread of its own.
+
+use std::num::NonZeroU32;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use senota_config::{BUILTIN, ModelSettings};
+use senota_events::{Code, Error, Message, Result, Role, Stage, Usage};
+use senota_inference as inference;
+use senota_inference::{ChatModel, Finish, Generated, InferenceError, Output, Progress, Source};
+use senota_models::{Chunk, Completion, Failure, OnChunk, Provider, Request};
+use tokio::sync::mpsc;
+
+/// A longer window is too slow on a CPU to be the default.
+const DEFAULT_WINDOW: NonZeroU32 = NonZeroU32::new(8192).unwrap();
+
+struct Builtin(Arc<Engine>);
+
+struct Engine {
+    source: Source,
+    cache: PathBuf,
+    /// Loaded by the first request, and kept for its key-value cache.
+    model: Mutex<Option<ChatModel>>,
+}
+
+/// A request that can cross to the model's thread.
+struct Job {
+    system: String,
+    messages: Vec<inference::Message>,
+    settings: ModelSettings,
+}
+
+enum Update {
+    Text(String),
+    Progress(Progress),
+}
+
+/// The provider of one built-in model. Fills in the `settings` that the user left open.
+pub(crate) fn connect(
+    name: &str,
+    settings: &mut ModelSettings,
+    cache: PathBuf,
+) -> Result<Arc<dyn Provider>> {
+    let source = Source::parse(name).map_err(coded)?;
+    let window = *settings.context_window.get_or_insert(DEFAULT_WINDOW);
+    // A small model that starts to repeat itself would otherwise fill its window.
+    settings.max_output_tokens = settings.max_output_tokens.or(NonZeroU32::new(window.get() / 4));
+    Ok(Arc::new(Builtin(Arc::new(Engine { source, cache, model: Mutex::new(None) }))))
+}
+
+#[async_trait]
+impl Provider for Builtin {
+    async fn complete(
+        &self,
+        request: &Request<'_>,
+        on_chunk: OnChunk<'_>,
+    ) -> Result<Completion, Failure> {
+        let job = Job {
+            system: request.system.to_owned(),
+            messages: request.messages.iter().map(message).collect(),
+            settings: request.settings.clone(),
+        };
+        // The model stops when its next update finds the channel closed.
+        let (sender, mut updates) = mpsc::channel(64);
+        let engine = Arc::clone(&self.0);
+        let running = tokio::task::spawn_blocking(move || engine.run(&job, &sender));
+        while let Some(update) = updates.recv().await {
+            let flow = match update {
+                Update::Text(text) => on_chunk(Chunk::Text(&text)),
+                Update::Progress(Progress { stage, done, total }) => {
+                    on_chunk(Chunk::Progress { stage: stage_of(stage), done, total })
+                }
+            };
+            if flow.is_break() {
+                break;
+            }
+        }
+        drop(updates);
+        let generated =
+            running.await.map_err(|cause| Code::BuiltinUnusable.with("cause", cause))?;
+        let Generated { finish, input_tokens, cached_tokens, output_tokens } =
+            generated.map_err(coded)?;
+        let usage = Usage {
+            input_tokens: Some(input_tokens as u64),
+            cached_tokens: Some(cached_tokens as u64),
+            output_tokens: Some(output_tokens as u64),
+        };
+        Ok(Completion { cut_off: finish == Finish::Length, usage, opaque: None })
+    }
+}
+
+impl Engine {
+    fn run(&self, job: &Job, updates: &mpsc::Sender<Update>) -> Result<Generated, InferenceError> {
+        let send = |update| match updates.blocking_send(update) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        };
+        let tokens = |count: Option<NonZeroU32>| count.map(|count| count.get() as usize);
+        // Out of its slot while it runs, so that a panic cannot leave a half-updated cache there.
+        let mut slot = self.model.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut model = if let Some(model) = slot.take() {
+            model
+        } else {
+            let window = tokens(job.settings.context_window);
+            ChatModel::load(&self.source, &self.cache, window, &mut |at| {
+                send(Update::Progress(at))
+            })?
+        };
+        let request = inference::Request {
+            system: &job.system,
+            messages: &job.messages,
+            temperature: job.settings.temperature,
+            max_output_tokens: tokens(job.settings.max_output_tokens),
+        };
+        let generated = model.generate(&request, &mut |output| match output {
+            Output::Text(text) => send(Update::Text(text.to_owned())),
+            Output::Progress(progress) => send(Update::Progress(progress)),
+        });
+        *slot = Some(model);
+        generated
+    }
+}
+
+fn message(message: &Message) -> inference::Message {
+    let role = match message.role {
+        Role::User => inference::Role::User,
+        Role::Assistant => inference::Role::Assistant,
+    };
+    inference::Message { role, text: message.text.clone() }
+}
+
+fn stage_of(stage: inference::Stage) -> Stage {
+    match stage {
+        inference::Stage::Downloading => Stage::Downloading,
+        inference::Stage::Quantising => Stage::Quantising,
+        inference::Stage::Loading => Stage::Loading,
+        inference::Stage::Reading => Stage::Reading,
+    }
+}
+
+fn coded(error: InferenceError) -> Error {
+    let code = match &error {
+        InferenceError::UnknownModel { name } => return Code::BuiltinUnknown.with("model", name),
+        InferenceError::Io { path, source } => {
+            return Code::StoreFailed.with("path", path.display()).with("cause", source);
+        }
+        InferenceError::NotFound { .. } => Code::BuiltinNotFound,
+        InferenceError::Download { .. } => Code::BuiltinDownloadFailed,
+        InferenceError::UnsupportedModel { .. } | InferenceError::Corrupt { .. } => {
+            Code::BuiltinUnusable
+        }
+        InferenceError::ContextOverflow { .. } => Code::ContextOverflow,
+        InferenceError::Cancelled => Code::Cancelled,
+    };
+    code.with("provider", BUILTIN).with("cause", error)
+}

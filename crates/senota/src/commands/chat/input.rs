@@ -1,0 +1,45 @@
+//! Messages and attachments, from arguments, pipes and files.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use senota_agent::Input;
+use senota_events::{Code, ContextFile, Result};
+
+/// The most for a message and its attachments together: about a million tokens.
+const LIMIT_MB: usize = 4;
+const LIMIT: usize = LIMIT_MB << 20;
+
+pub(super) fn message(text: &str, attachments: Vec<ContextFile>) -> Result<Input> {
+    check_size(text.len() + attachments.iter().map(|file| file.text.len()).sum::<usize>())?;
+    Ok(Input::Message { text: text.trim_end().to_owned(), attachments })
+}
+
+pub(super) fn read_piped_message() -> Result<String> {
+    read_text(Ok(io::stdin().lock()), "stdin")
+}
+
+pub(super) fn read_attachments(paths: &[PathBuf]) -> Result<Vec<ContextFile>> {
+    let read = |path: &PathBuf| {
+        let name = path.to_string_lossy().into_owned();
+        Ok(ContextFile { text: read_text(File::open(path), &name)?, path: name })
+    };
+    paths.iter().map(read).collect()
+}
+
+fn read_text(source: io::Result<impl Read>, name: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    source
+        .and_then(|source| source.take(LIMIT as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Code::InputUnreadable.with("path", name).with("cause", cause))?;
+    check_size(bytes.len())?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
+        _ => Err(Code::InputNotText.with("path", name)),
+    }
+}
+
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes > LIMIT { Err(Code::MessageTooLarge.with("limit", LIMIT_MB)) } else { Ok(()) }
+}

@@ -1,0 +1,223 @@
+//! Shows a turn as it happens.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use console::Style;
+use senota_agent::Client;
+use senota_events::{
+    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, Decision, Ending, Error, Event, Live,
+    Outcome, Reply, Result, Stage,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::activity::Activity;
+use super::markdown::Markdown;
+use super::print::print;
+use super::{Screen, approval, describe, inert, print_json};
+
+/// What stdout is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stdout {
+    /// A person: all prose, styled, as it arrives.
+    Person,
+    /// A script: the final answer alone, exactly as the model wrote it.
+    Answer,
+    /// A program: the journal's events.
+    Events,
+}
+
+pub(crate) struct View {
+    screen: Screen,
+    stdout: Stdout,
+    activity: Activity,
+    markdown: Markdown,
+    /// Blank space at the end of the prose so far, shown only if more follows. `None` before any.
+    held_space: Option<String>,
+    is_reasoning: bool,
+    calls: HashMap<AttemptId, String>,
+    running: Vec<AttemptId>,
+    cancel: CancellationToken,
+    /// The first failure to write a result, which must not stop the turn halfway.
+    failure: Option<Error>,
+}
+
+impl View {
+    /// `open_calls` are those of earlier turns that this one will finish.
+    pub(crate) fn new(
+        screen: Screen,
+        json: bool,
+        open_calls: Vec<Call>,
+        cancel: CancellationToken,
+    ) -> Self {
+        let stdout = match (json, screen.stdout_is_terminal) {
+            (true, _) => Stdout::Events,
+            (false, true) => Stdout::Person,
+            (false, false) => Stdout::Answer,
+        };
+        Self {
+            screen,
+            stdout,
+            activity: Activity::new(screen),
+            markdown: Markdown::default(),
+            held_space: None,
+            is_reasoning: false,
+            calls: open_calls
+                .into_iter()
+                .map(|call| (call.id.clone(), describe::call(&call)))
+                .collect(),
+            running: Vec::new(),
+            cancel,
+            failure: None,
+        }
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    fn keep_failure(&mut self, written: Result<()>) {
+        self.failure = self.failure.take().or(written.err());
+    }
+
+    fn stream(&mut self, prose: &str) {
+        let text = match self.held_space.take() {
+            Some(space) => space + prose,
+            None if prose.trim().is_empty() => return,
+            None => prose.trim_start().to_owned(),
+        };
+        let (words, space) = text.split_at(text.trim_end().len());
+        self.held_space = Some(space.to_owned());
+        self.activity.stop();
+        let written = print(&self.markdown.push(&inert(words)));
+        self.keep_failure(written);
+    }
+
+    /// Ends whatever is on the current line.
+    fn make_room(&mut self) {
+        self.activity.stop();
+        self.is_reasoning = false;
+        if self.held_space.take().is_some() {
+            let written = print(&self.markdown.finish());
+            self.keep_failure(written);
+        }
+    }
+
+    fn show_waiting(&mut self, key: &str) {
+        // A spinner would overwrite a line of prose that is not finished.
+        if self.held_space.is_none() {
+            self.activity.spin(|| self.screen.text(key, &[]));
+        }
+    }
+
+    fn show_running(&mut self) {
+        if !self.running.is_empty() {
+            let names = self.running.iter().filter_map(|call| self.calls.get(call).cloned());
+            self.activity.spin(|| names.collect::<Vec<_>>().join(", "));
+        }
+    }
+
+    fn replied(&mut self, reply: &Reply) {
+        let is_answer = reply.calls.is_empty() && !reply.cut_off;
+        if self.stdout == Stdout::Answer && !is_answer && !reply.prose.is_empty() {
+            self.screen.say(&inert(&reply.prose));
+        }
+        self.calls.extend(reply.calls.iter().map(|call| (call.id.clone(), describe::call(call))));
+    }
+
+    fn call_finished(&mut self, result: &CallResult) {
+        let screen = self.screen;
+        let what = self.calls.remove(&result.call).unwrap_or_default();
+        screen.say(&describe::result(screen, &Style::new().for_stderr(), &what, result));
+        if let (Outcome::UnknownOutcome, Some(uri)) = (result.outcome, &result.artifact) {
+            screen.warning(&Code::UnknownOutcome.with("call", &what).with("uri", uri));
+            // The observation's first line tells the model the same; the rest is the output.
+            let output = result.observation.split_once('\n').map_or("", |(_, output)| output);
+            screen.note(&format!("  {}", inert(output).replace('\n', "\n  │ ")));
+        }
+        self.running.retain(|call| *call != result.call);
+        self.show_running();
+    }
+
+    fn turn_finished(&mut self, ending: &Ending) {
+        let written = match (ending, self.stdout) {
+            (
+                Ending::Answered { answer: text } | Ending::Asked { question: text },
+                Stdout::Answer,
+            ) => print(&format!("{text}\n")),
+            (Ending::Asked { question }, Stdout::Person) => {
+                self.stream(question);
+                return self.make_room();
+            }
+            (Ending::Failed { error }, _) => return self.screen.error(error),
+            (Ending::Cancelled | Ending::Interrupted, _) => {
+                let key = format!("ending.{}", <&str>::from(ending));
+                return self.screen.note(&self.screen.text(&key, &[]));
+            }
+            _ => Ok(()),
+        };
+        self.keep_failure(written);
+    }
+}
+
+#[async_trait]
+impl Client for View {
+    fn event(&mut self, event: &Event) {
+        self.make_room();
+        if self.stdout == Stdout::Events {
+            self.keep_failure(print_json(event));
+        }
+        match &event.body {
+            Body::ModelRequested { .. } => self.show_waiting("activity.waiting"),
+            Body::ModelFailed { error, retry_in_ms: Some(wait), .. } => {
+                let message = error.message(self.screen.language);
+                let seconds = wait.div_ceil(1000).to_string();
+                self.screen.note(
+                    &self.screen.text("retrying", &[("error", &message), ("seconds", &seconds)]),
+                );
+            }
+            Body::ModelReplied(reply) => self.replied(reply),
+            Body::CallStarted { call } => {
+                self.running.push(call.clone());
+                self.show_running();
+            }
+            Body::CallFinished(result) => self.call_finished(result),
+            Body::TurnFinished(ending) => self.turn_finished(ending),
+            _ => {}
+        }
+    }
+
+    fn live(&mut self, live: Live<'_>) {
+        match live {
+            Live::Prose(prose) if self.stdout == Stdout::Person => self.stream(prose),
+            Live::Reasoning(_) if !self.is_reasoning => {
+                self.is_reasoning = true;
+                self.show_waiting("activity.reasoning");
+            }
+            Live::Progress { stage: Stage::Reading, done, total } if Some(done) == total => {
+                self.show_waiting("activity.waiting");
+            }
+            Live::Progress { stage, done, total } => self.activity.progress(stage, done, total),
+            Live::Prose(_) | Live::Reasoning(_) => {}
+        }
+    }
+
+    fn warn(&mut self, warning: &Error) {
+        self.make_room();
+        self.screen.warning(warning);
+    }
+
+    async fn approve(&mut self, request: &ApprovalRequest) -> Option<Decision> {
+        self.make_room();
+        approval::show_request(self.screen, request);
+        if !self.screen.can_ask {
+            return None;
+        }
+        match approval::ask_decision(self.screen, request).await {
+            Ok(decision) => return Some(decision),
+            Err(error) if error.code() == Code::Cancelled => self.cancel.cancel(),
+            Err(error) => self.screen.warning(&error),
+        }
+        None
+    }
+}
