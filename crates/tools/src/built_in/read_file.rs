@@ -62,17 +62,18 @@ fn read(place: &Place, window: Window, limit: &Limit) -> Findings {
         report.add_note(&format!(
             "To search the whole file, call grep with a pattern and path {path}."
         ));
-        report.add_note(&how_to_read_on(next, window.max_bytes));
+        report.add_note(&how_to_read_on(&place.name, next, window.max_bytes));
     }
     Ok((page.text, report))
 }
 
-fn how_to_read_on(Next { line, skip_bytes }: Next, page_bytes: usize) -> String {
+fn how_to_read_on(name: &str, Next { line, skip_bytes }: Next, page_bytes: usize) -> String {
     if skip_bytes == 0 {
         return format!("To read on, call read_file with start_line {line}.");
     }
     let (first, last) = (skip_bytes + 1, skip_bytes + page_bytes);
+    let file = name.replace('\'', r"'\''");
     format!(
-        "To read more of that line, call shell with: sed -n {line}p FILE | cut -b {first}-{last}"
+        "To read more of that line, call shell with: sed -n {line}p '{file}' | cut -b {first}-{last}"
     )
 }

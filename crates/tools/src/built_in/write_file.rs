@@ -50,7 +50,6 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
         let name = &place.name;
         Ok(match before {
             None if append == Some(true) => created_by_appending(place, content.into_bytes()),
-            // With no line endings to keep, the content's own stand.
             None => created(name, content.into_bytes()),
             Some(before) if append == Some(true) => appended(name, before, &normalise(&content)),
             Some(before) => replaced(name, before, normalise(&content)),

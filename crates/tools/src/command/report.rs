@@ -75,8 +75,14 @@ pub(crate) fn describe(
         summary = format!("{summary}, {} changed", count(changes.files.len(), "file"));
     }
     let mut report = Report::new(result, summary, lead);
-    if could_write {
+    // After `git commit`, "it changed no files" would read as a failure.
+    if could_write && (!job.access.git || !changes.files.is_empty()) {
         report.add_note(&what_changed(&changes));
+    }
+    if exit == Exit::TimedOut {
+        report.add_note(&format!(
+            "If it needs longer, call shell with a larger timeout_s, at most {LONGEST_TIMEOUT_S}."
+        ));
     }
     // Also after a success: a pipe's status is that of its last command.
     for advice in missing::advice(workspace, job, &output) {
@@ -112,11 +118,7 @@ fn ending(exit: Exit, job: &Job, is_silent: bool) -> (Outcome, String, String) {
         }
         Exit::TimedOut => {
             let time = count(job.timeout.as_secs(), "second");
-            let lead = format!(
-                "The command timed out and was killed after {time}. If it needs longer, \
-                 call shell with a larger timeout_s, at most {LONGEST_TIMEOUT_S}."
-            );
-            ("timed out".into(), lead)
+            ("timed out".into(), format!("The command timed out and was killed after {time}."))
         }
         Exit::Cancelled => {
             ("cancelled".into(), "The command was cancelled before it ended.".into())

@@ -146,6 +146,15 @@ fn an_edit_between_commands_is_not_laid_to_the_second() {
 }
 
 #[test]
+fn a_command_that_may_write_the_repository_is_not_said_to_have_changed_nothing() {
+    let (_folder, workspace) = project(&[(".git/index", "1")]);
+    let run =
+        Run { access: Access { git: true, ..Access::default() }, ..Run::new("git add", 0, "") };
+    let report = run.report(&workspace, |root| write(root, ".git/index", "2"));
+    assert_eq!((&*report.note, &report.result["checked_all"]), ("", &json!(false)));
+}
+
+#[test]
 fn an_unfinished_walk_claims_nothing() {
     let (_folder, workspace) = project(&[("a", "1")]);
     let run = Run { exit: Exit::Cancelled, ..Run::new("make", 0, "") };

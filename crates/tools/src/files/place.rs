@@ -168,7 +168,7 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut u32) -> Option<()> {
             Component::RootDir | Component::Prefix(_) => real.push(component),
             Component::Normal(name) => {
                 real.push(name);
-                // The links in /proc lead to Senota's open files. Left as they are, they are refused.
+                // Links in /proc lead to Senota's open files. Unresolved, they are refused.
                 if !real.starts_with("/proc")
                     && let Ok(target) = real.read_link()
                 {

@@ -20,7 +20,7 @@ where
     W: FnOnce(&Place, &Limit) -> Findings + Send + Sync + 'static,
 {
     let place = Place::find(Workspace::of(context)?, path.unwrap_or("."))?;
-    // Nobody is asked about an invented path. One in the workspace may yet be made by an earlier call.
+    // Nobody is asked about an invented path. In the workspace, opening it finds that out.
     if !place.is_inside() && place.is_missing() {
         return Err(place.missing());
     }

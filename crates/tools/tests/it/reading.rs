@@ -63,6 +63,7 @@ fn a_line_longer_than_a_page_is_cut_between_characters() {
     assert_eq!(done.output, "中".repeat(PAGE_BYTES / 3));
     assert_eq!(done.report.lead, "f has 2 lines. This is only a part of line 1.");
     assert_has(&done.report.note, "Not shown: the rest of line 1 after 999 bytes, and line 2.");
+    assert_has(&done.report.note, "call shell with: sed -n 1p 'f' | cut -b 1000-1999");
 
     fixture.write("f", [0xe9; 900]);
     assert_eq!(fixture.call("read_file", &json!({"path": "f"})).output.chars().count(), 333);
