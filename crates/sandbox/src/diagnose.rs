@@ -25,6 +25,11 @@ const NO_NETWORK: &[&str] = &[
     "unable to resolve host",
     "unknownhostexception",
     "no such host",
+    // The loopback is private, so a server on the host's seems to be down.
+    "connection refused",
+    "econnrefused",
+    "could not connect to server",
+    "couldn't connect to server",
     "dns error",
     "dial tcp",
     "eai_again",

@@ -70,8 +70,12 @@ impl Client {
         if reach == Reach::Offline {
             helper.prepare_spare();
         }
-        let exit = warden.watch(job.timeout, on_output, cancel).await?;
-        Ok(Finished { exit, confinement })
+        let exit = warden.watch(job.timeout, on_output, cancel).await;
+        if reach != Reach::Offline {
+            // The spare's environment does not allow for what this command may have fetched.
+            lock(&helper.spare).take();
+        }
+        Ok(Finished { exit: exit?, confinement })
     }
 
     async fn ready_warden(

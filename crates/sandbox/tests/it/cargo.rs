@@ -10,9 +10,14 @@ use sha2::{Digest, Sha256};
 
 use crate::world::{NETWORK, UNASKED, World};
 
-cases![fetched_dependencies_work_offline_and_the_users_cache_is_untouched];
+cases![
+    a_build_is_shared_with_the_user,
+    what_is_fetched_lasts_and_the_users_cache_is_untouched,
+    sources_that_cargo_cleared_out_are_unpacked_again,
+];
 
-fn fetched_dependencies_work_offline_and_the_users_cache_is_untouched(world: &mut World) {
+/// Makes a project with a registry dependency and a git one, both fetched by the user.
+fn set_up(world: &mut World) {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     world.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", toolchain.display()));
     world.set("CARGO_NET_RETRY", "0");
@@ -27,7 +32,27 @@ fn fetched_dependencies_work_offline_and_the_users_cache_is_untouched(world: &mu
         cargo init -q --lib --name project
         cargo add -q --registry test early; cargo add -q --git file://$HOME/from-git; cargo fetch -q"#
     ));
+}
+
+fn a_build_is_shared_with_the_user(world: &mut World) {
+    set_up(world);
+    world.as_user("cargo test --lib; echo '# secret' > ~/.cargo/credentials.toml");
+    let output = world.succeeds(UNASKED, "cargo test --lib");
+    assert!(
+        output.contains("1 passed") && !output.contains("Compiling") && !output.contains("warning"),
+        "{output}"
+    );
+}
+
+fn sources_that_cargo_cleared_out_are_unpacked_again(world: &mut World) {
+    set_up(world);
+    world.as_user("rm -r ~/.cargo/registry/src/*/* ~/.cargo/git/checkouts/*");
     assert!(world.succeeds(UNASKED, "cargo test --lib").contains("1 passed"));
+}
+
+fn what_is_fetched_lasts_and_the_users_cache_is_untouched(world: &mut World) {
+    set_up(world);
+    world.succeeds(NETWORK, "cargo check");
 
     // What the user fetches in the meantime is picked up.
     publish(world, "later", "1.0.0");
@@ -40,8 +65,9 @@ fn fetched_dependencies_work_offline_and_the_users_cache_is_untouched(world: &mu
     let upgrade = "cargo add --registry test early@2 && cargo fetch";
     assert_eq!(world.fails(UNASKED, upgrade).denial(), Some(Denial::Network));
     world.succeeds(NETWORK, upgrade);
-    world.restart();
     assert!(world.succeeds(UNASKED, "cargo check").contains("early v2.0.0"));
+    world.restart();
+    world.succeeds(UNASKED, "cargo check");
     assert_eq!(world.snapshot("~/.cargo"), users_cache);
 }
 

@@ -1,17 +1,23 @@
-//! A `CARGO_HOME` for commands, which borrows what the user has already fetched.
+//! The `CARGO_HOME` of commands.
 //!
-//! Cargo has no read-only second cache, so ours is filled with symlinks into the user's. When Cargo
-//! overwrites one of them, the supervisor gives it a file of its own instead.
+//! While the user's has all that is needed, commands read that: Cargo rebuilds a dependency whose
+//! sources have moved, so any other path would undo the user's builds, and theirs would undo ours.
+//!
+//! To fetch, Cargo needs a home that it can write, and it has no read-only second cache. So ours is
+//! filled with symlinks into the user's. When Cargo overwrites one of them, the supervisor gives it
+//! a file of its own instead.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+use super::repository::read_small;
 use super::view::entries;
 use super::{environment, settings};
 use crate::Options;
@@ -22,10 +28,14 @@ use crate::trail::{Trail, resolve};
 pub(in crate::platform) struct CargoHome {
     ours: PathBuf,
     users: Option<PathBuf>,
-    /// The user's settings without credentials, unless Cargo will read the original.
+    /// The user's settings, if they hold no credentials and so can be lent as they are.
+    harmless_settings: Option<PathBuf>,
+    /// Whether Cargo can work from what is lent of the user's home.
+    users_is_usable: bool,
+    /// The last answer to "does the user's suffice?", and the fingerprint that it holds for.
+    verdict: Arc<Mutex<(u64, bool)>>,
+    /// What goes in our `config.toml`.
     settings: Option<String>,
-    /// The original, if Cargo will come across it in a folder above the workspace and it is harmless.
-    settings_above: Option<PathBuf>,
     caught_up: OnceLock<()>,
 }
 
@@ -33,32 +43,47 @@ impl CargoHome {
     pub(super) fn new(options: &Options, cache: &Path) -> Self {
         let users = environment::path_or_home(options, "CARGO_HOME", ".cargo")
             .filter(|users| !Trail::of(users).enters(&options.workspace));
-        let (mut settings, mut settings_above) = (None, None);
-        if let Some(users) = &users
-            && let Some((file, text)) = read_settings(options, users)
-        {
-            let is_users = |folder: &Path| resolve(&folder.join(".cargo")) == resolve(users);
-            if options.workspace.ancestors().any(is_users) && !settings::has_credentials(&text) {
-                settings_above = Some(file);
-            } else {
-                settings = Some(settings::without_credentials(&text));
-            }
-        }
+        let (file, text) = users.as_ref().and_then(|users| read_settings(options, users)).unzip();
+        let hides_settings = text.as_deref().is_some_and(settings::has_credentials);
+        // Cargo reads the `.cargo` of each folder above it too, and would merge a copy into itself.
+        let is_above = options
+            .workspace
+            .ancestors()
+            .any(|folder| users.as_deref().map(resolve) == Some(resolve(&folder.join(".cargo"))));
         Self {
             ours: cache.join("cargo"),
+            users_is_usable: !hides_settings
+                && users.as_ref().is_some_and(|users| users.join("registry").is_dir()),
+            verdict: Arc::default(),
             users,
-            settings,
-            settings_above,
+            harmless_settings: file.filter(|_| !hides_settings),
+            settings: (text.filter(|_| hides_settings || !is_above))
+                .map(|text| settings::without_credentials(&text)),
             caught_up: OnceLock::new(),
         }
     }
 
     pub(super) fn readable(&self) -> impl Iterator<Item = PathBuf> {
-        let parts = self
-            .users
-            .iter()
-            .flat_map(|users| ["bin", "env", "git/db", "registry"].map(|part| users.join(part)));
-        parts.chain(self.settings_above.clone())
+        let parts = ["bin", "env", "git", "registry"];
+        let parts = self.users.iter().flat_map(move |users| parts.map(|part| users.join(part)));
+        parts.chain(self.harmless_settings.clone())
+    }
+
+    /// The home for a command in `workspace` that cannot fetch.
+    pub(super) fn for_offline_use(&self, workspace: &Path) -> &Path {
+        let users = self.users.as_ref().filter(|_| self.users_is_usable);
+        let lock = workspace
+            .ancestors()
+            .map(|folder| folder.join("Cargo.lock"))
+            .find(|lock| lock.is_file());
+        let Some((users, lock)) = users.zip(lock) else { return &self.ours };
+
+        let now = fingerprint(landmarks(users).chain(landmarks(&self.ours)).chain([lock.clone()]));
+        let mut verdict = self.verdict.lock().unwrap_or_else(PoisonError::into_inner);
+        if verdict.0 != now {
+            *verdict = (now, is_unpacked_for(users, &lock) && has_all_of(users, &self.ours));
+        }
+        if verdict.1 { users } else { &self.ours }
     }
 
     pub(super) fn copy_settings(&self) -> io::Result<()> {
@@ -70,9 +95,11 @@ impl CargoHome {
         Ok(())
     }
 
-    /// Whether a symlink at `location` stands for one of the user's files.
-    pub(in crate::platform) fn borrows(&self, location: &Path) -> bool {
-        location.starts_with(self.ours.join("registry"))
+    /// Whether `location` is a file of the user's that ours may link to.
+    pub(in crate::platform) fn is_users(&self, location: &Path) -> bool {
+        self.users
+            .as_ref()
+            .is_some_and(|users| location.starts_with(resolve(&users.join("registry"))))
     }
 
     /// Catches up with the user's cache when Cargo takes the lock on ours, which it does before any
@@ -94,9 +121,53 @@ fn read_settings(options: &Options, users: &Path) -> Option<(PathBuf, String)> {
     files.find_map(|file| settings::read(options, &file).map(|text| (file, text)))
 }
 
+/// Whether the dependencies in `lock` need no unpacking in `home`. Cargo clears out old sources
+/// sooner than the archives that they came from.
+fn is_unpacked_for(home: &Path, lock: &Path) -> bool {
+    let Some(lock) = read_small(lock) else { return false };
+    let (sources, archives) = (names(home, "registry/src"), names(home, "registry/cache"));
+    let checkouts = names(home, "git/checkouts");
+    lock.split("[[package]]").all(|package| {
+        let field =
+            |key: &str| package.lines().find_map(|line| line.strip_prefix(key)?.split('"').nth(1));
+        match (
+            field("name ="),
+            field("version ="),
+            field("source =").and_then(|url| url.rsplit_once('#')),
+        ) {
+            (_, _, Some((_, commit))) => checkouts.iter().any(|short| commit.starts_with(short)),
+            (Some(name), Some(version), None) => {
+                sources.contains(&format!("{name}-{version}"))
+                    || !archives.contains(&format!("{name}-{version}.crate"))
+            }
+            _ => true,
+        }
+    })
+}
+
+/// Whether `users` has everything that commands have fetched into `ours`.
+fn has_all_of(users: &Path, ours: &Path) -> bool {
+    ["registry/src", "git/checkouts"].into_iter().all(|part| {
+        let fetched = names(ours, part);
+        fetched.is_empty() || fetched.is_subset(&names(users, part))
+    })
+}
+
+/// The names in all the registries or repositories of one part of a home, less those of symlinks.
+fn names(home: &Path, part: &str) -> HashSet<String> {
+    let all = entries(&home.join(part))
+        .filter_map(|folder| fs::read_dir(folder).ok())
+        .flatten()
+        .flatten();
+    all.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect()
+}
+
 fn catch_up(users: &Path, ours: &Path) -> io::Result<()> {
     // Kept as a symlink's text, because reading that cannot block.
-    let (stamp, fingerprint) = (ours.join(".borrowed"), PathBuf::from(fingerprint(users)));
+    let stamp = ours.join(".borrowed");
+    let fingerprint = PathBuf::from(fingerprint(landmarks(users)).to_string());
     if fs::read_link(&stamp).is_ok_and(|last| last == fingerprint) {
         return Ok(());
     }
@@ -114,17 +185,18 @@ fn catch_up(users: &Path, ours: &Path) -> io::Result<()> {
     symlink(fingerprint, stamp)
 }
 
-/// Changes whenever the user's Cargo fetches or removes something.
-fn fingerprint(users: &Path) -> String {
-    let registries =
-        ["registry/cache", "registry/src"].into_iter().flat_map(|part| entries(&users.join(part)));
-    let repositories = entries(&users.join("git/db"))
-        .flat_map(|db| [db.join("FETCH_HEAD"), db.join("objects/pack")]);
+/// The paths that change whenever Cargo fetches, unpacks or removes something in `home`.
+fn landmarks(home: &Path) -> impl Iterator<Item = PathBuf> {
+    let parts = ["registry/cache", "registry/src", "git/checkouts"];
+    let repositories = entries(&home.join("git/db"));
+    (parts.into_iter().flat_map(|part| entries(&home.join(part))))
+        .chain(repositories.flat_map(|db| [db.join("FETCH_HEAD"), db.join("objects/pack")]))
+}
+
+fn fingerprint(paths: impl Iterator<Item = PathBuf>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for path in registries.chain(repositories) {
-        (modified(&path), path).hash(&mut hasher);
-    }
-    format!("{:x}", hasher.finish())
+    paths.for_each(|path| (modified(&path), path).hash(&mut hasher));
+    hasher.finish()
 }
 
 /// Mirrors `depth` levels of folders, and links what is in them.

@@ -187,7 +187,9 @@ pub(in crate::platform) fn confined(loan: &Loan, places: &Places, reach: Reach) 
         let path = variables.entry("PATH".into()).or_default();
         path.extend([OsStr::new(":"), loan.cache.join(folder).as_os_str()]);
     }
-    if let Some(downloads) = toolchains::go_downloads(&loan.options).filter(|path| path.is_dir()) {
+    // Only offline: asked for the latest version, this "proxy" names the latest that it has.
+    let downloads = toolchains::go_downloads(&loan.options).filter(|_| reach == Reach::Offline);
+    if let Some(downloads) = downloads.filter(|path| path.is_dir()) {
         let others = get(&loan.options, "GOPROXY").map(OsStr::to_string_lossy);
         let others = others.unwrap_or("https://proxy.golang.org,direct".into());
         variables
@@ -196,6 +198,9 @@ pub(in crate::platform) fn confined(loan: &Loan, places: &Places, reach: Reach) 
     let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
     for (name, folder) in CACHES {
         set(name, loan.cache.join(folder).into());
+    }
+    if reach == Reach::Offline {
+        set("CARGO_HOME", loan.cargo.for_offline_use(&loan.options.workspace).into());
     }
     for (name, file) in settings::VARIABLES {
         set(name, places.config.join(file).into());

@@ -64,7 +64,7 @@ fn points_back(own: &Path, work_tree: &Path) -> bool {
 }
 
 /// Reads a regular file of a sensible size, so never blocks on a FIFO.
-fn read_small(path: &Path) -> Option<String> {
+pub(super) fn read_small(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() < 1 << 20)?;
     fs::read_to_string(path).ok()
 }

@@ -4,7 +4,7 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{
     AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, linkat, mkdirat, mknodat, openat,
-    readlinkat, renameat_with, symlinkat, unlinkat,
+    renameat_with, symlinkat, unlinkat,
 };
 use rustix::io::{Errno, Result};
 
@@ -112,16 +112,17 @@ impl Files<'_> {
 
     fn open_or_create(&self, at: At, flags: OFlags, mode: Mode) -> Attempt {
         let exclusive = flags.contains(OFlags::CREATE | OFlags::EXCL);
+        let overwrites = flags.contains(OFlags::CREATE | OFlags::TRUNC);
         let follow = !exclusive && !flags.contains(OFlags::NOFOLLOW);
         let mut route = found(self.caller.route(at))?;
         for _ in 0..MAX_SYMLINKS {
             match route.node(follow) {
                 Ok(_) if exclusive => return Err(Errno::EXIST.into()),
+                Ok(node) if overwrites && self.loan.cargo.is_users(&node.location) => {
+                    self.give_back(&found(route.entry())?)?;
+                }
                 Ok(node) if self.zones.of_file(&node.location).is_some() => {
                     return self.reopen(node, flags, mode);
-                }
-                Ok(_) if flags.contains(OFlags::CREATE | OFlags::TRUNC) => {
-                    self.give_back(&found(route.entry())?)?;
                 }
                 Ok(_) => return Err(Stop::Declined),
                 Err(Errno::NOENT) if flags.contains(OFlags::CREATE) => {}
@@ -145,8 +146,7 @@ impl Files<'_> {
 
     /// Removes a link to one of the user's cached files, so that a file of our own can replace it.
     fn give_back(&self, entry: &Entry) -> Attempt<()> {
-        let is_symlink = readlinkat(&entry.folder.fd, &entry.name, Vec::new()).is_ok();
-        if !is_symlink || !self.loan.cargo.borrows(&entry.location) {
+        if self.zone(entry, Becoming::File)? != Zone::Cache {
             return Err(Stop::Declined);
         }
         Ok(unlinkat(&entry.folder.fd, &entry.name, AtFlags::empty())?)
