@@ -20,6 +20,7 @@ mod gguf;
 mod hub;
 mod lock;
 mod model;
+mod parallel;
 mod progress;
 mod request;
 mod sample;

@@ -83,6 +83,12 @@ impl<T: GgmlType + 'static> QuantizedType for Blocks<T> {
     }
 
     fn matmul_t(&self, mkn: (usize, usize, usize), lhs: &[f32], dst: &mut [f32]) -> Result<()> {
+        #[cfg(target_arch = "x86_64")]
+        if T::DTYPE == GgmlDType::Q8_0
+            && super::q8_avx2::try_multiply(lhs, mkn.1, &self.map[self.bytes.clone()], dst)
+        {
+            return Ok(());
+        }
         k_quants::matmul(mkn, lhs, self.blocks(), dst)
     }
 

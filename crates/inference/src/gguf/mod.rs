@@ -1,6 +1,8 @@
 //! GGUF files: typed metadata, and tensors that stay in the mapped file.
 
 mod mapped;
+#[cfg(target_arch = "x86_64")]
+mod q8_avx2;
 pub(crate) mod write;
 
 use std::io::{Cursor, ErrorKind};

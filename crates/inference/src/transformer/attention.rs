@@ -6,8 +6,9 @@
 
 use std::array;
 
-use super::ops::{in_parallel, softmax};
+use super::ops::softmax;
 use super::shape::Shape;
+use crate::parallel::in_parallel;
 
 /// How many sums advance side by side, in vector registers.
 pub(super) const LANES: usize = 16;

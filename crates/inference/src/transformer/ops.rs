@@ -1,13 +1,12 @@
 //! The arithmetic that layers are made of.
 
-use std::sync::{Mutex, PoisonError};
-
 use candle_core::quantized::QTensor;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use crate::error::{InferenceError, Result};
 use crate::gguf::Gguf;
+use crate::parallel::in_parallel;
 
 /// Quantised weights, with one row per output.
 pub(super) struct Matrix {
@@ -98,12 +97,4 @@ pub(super) fn softmax(scores: &mut [f32], scale: f32) {
     for score in scores {
         *score /= sum;
     }
-}
-
-/// Shares `jobs` among the threads that multiply matrices. Those spin between two products, so a
-/// second pool would have to fight them for the cores.
-pub(super) fn in_parallel<T>(jobs: impl Iterator<Item = T> + Send, work: impl Fn(T) + Sync) {
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
-    candle_core::utils::barrier_pool().execute(|_| std::iter::from_fn(next).for_each(&work));
 }
