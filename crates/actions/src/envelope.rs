@@ -19,11 +19,28 @@ const ARGUMENT_KEYS: &[&str] = &[
     "tool_args",
     "action_input",
 ];
-const WRAPPER_KEYS: &[&str] =
-    &["tool_calls", "tool_call", "function_call", "functionCall", "function", "tool_use", "calls"];
+const WRAPPER_KEYS: &[&str] = &[
+    "tool_calls",
+    "tool_call",
+    "function_call",
+    "functionCall",
+    "function",
+    "tool_use",
+    "calls",
+    "action",
+];
 /// Keys that say nothing about what the call does.
-const REMARK_KEYS: &[&str] =
-    &["id", "call_id", "tool_call_id", "type", "index", "role", "thought", "description"];
+const REMARK_KEYS: &[&str] = &[
+    "id",
+    "call_id",
+    "tool_call_id",
+    "type",
+    "index",
+    "role",
+    "thought",
+    "reasoning",
+    "description",
+];
 
 /// Every key that a call's object may start with.
 pub(crate) fn keys() -> impl Iterator<Item = &'static str> {

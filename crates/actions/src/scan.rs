@@ -19,6 +19,7 @@ const RESULT_LABELS: &[&str] = &[
     "Tool output:",
     "Tool Output:",
     "Tool response:",
+    "[TOOL_RESULT]",
 ];
 /// Labels that ordinary prose uses too, and that count only straight after a marked call.
 const WEAK_RESULT_LABELS: &[&str] = &["Result:", "Output:", "Final Answer:"];

@@ -57,6 +57,7 @@ const ELEMENTS: &[(&str, Role, Option<Role>)] = &[
     ("function_response", Role::Result, None),
     ("function_result", Role::Result, None),
     ("function_results", Role::Result, None),
+    ("result", Role::Result, None),
     ("observation", Role::Result, None),
 ];
 

@@ -2,7 +2,7 @@
 //!
 //! Values are not escaped, so a tag inside one counts only where what follows it agrees.
 
-use super::Reader;
+use super::{Reader, eat_name};
 use crate::Mend;
 use crate::cursor::Cursor;
 use crate::fault::Fault;
@@ -26,6 +26,10 @@ impl<'a> Reader<'a, '_> {
                     self.cursor = before;
                     self.push(Node::Object(fields));
                     return Ok(());
+                }
+                None if bare_key_follows(before) => {
+                    self.mends.add(Mend::Tag);
+                    fields.push(self.key_and_value()?);
                 }
                 _ => {
                     self.cursor = before;
@@ -58,28 +62,24 @@ impl<'a> Reader<'a, '_> {
 
     fn key_and_value(&mut self) -> Result<(String, Node), Fault> {
         let key = self.cursor.take_at_most(MAX_KEY_CHARS, |c| c != '<').trim();
-        let mut roles = Vec::new();
-        while roles.last() != Some(&Role::Value) {
-            let next = [Role::KeyEnd, Role::Value].map(|role| self.cursor.eat_role(role));
-            if next.iter().all(Option::is_none) {
-                break;
-            }
-            roles.extend(next.iter().flatten().map(|tag| tag.role));
-        }
-        if roles.is_empty() {
+        let mut count = |role| std::iter::from_fn(|| self.cursor.eat_role(role)).count();
+        let (key_ends, value_starts) = (count(Role::KeyEnd), count(Role::Value));
+        if key_ends + value_starts == 0 {
             return Err(unexpected(self.cursor));
         }
-        if roles != [Role::KeyEnd, Role::Value] {
+        if (key_ends, value_starts) != (1, 1) {
             self.mends.add(Mend::Tag);
         }
+        // Where one of the value's own tags is missing, a line break is the layout's.
         let mut text = self.tagged_value()?;
-        if roles.last() != Some(&Role::Value) {
-            // With no tag of its own before it, the value follows the layout's line break.
-            text = text.strip_prefix('\n').unwrap_or(text);
+        if self.cursor.previous() == Some('\n') {
+            text = text.strip_suffix('\n').unwrap_or(text);
         }
-        // A key with no value at all is not an empty string.
-        if text.is_empty() && roles.last() != Some(&Role::Value) {
-            return Err(Fault::Expected("a value"));
+        if value_starts == 0 {
+            text = text.strip_prefix('\n').unwrap_or(text);
+            if text.is_empty() {
+                return Err(Fault::Expected("a value"));
+            }
         }
         Ok((key.to_owned(), Node::Untyped(text.to_owned())))
     }
@@ -103,6 +103,9 @@ impl<'a> Reader<'a, '_> {
             match tag.role {
                 role if is_value_end(role) && arguments_resume(self.cursor) => {
                     return Ok(before.since(start));
+                }
+                role if is_value_end(role) && ends_line(self.cursor) && !holds_opening => {
+                    return Err(unexpected(self.cursor.after_whitespace()));
                 }
                 role if is_value_end(role) => holds_closing = true,
                 role if role.ends_call() && call_end.is_none() && ends_line(self.cursor) => {
@@ -146,10 +149,19 @@ fn is_value_end(role: Role) -> bool {
     matches!(role, Role::ParameterEnd | Role::ValueEnd | Role::KeyEnd)
 }
 
+pub(super) fn argument_follows(cursor: Cursor<'_>) -> bool {
+    let is_argument_tag = |role| is_value_end(role) || matches!(role, Role::Parameter | Role::Key);
+    cursor.role().is_some_and(is_argument_tag) || bare_key_follows(cursor)
+}
+
+/// Whether a key that lost its `<arg_key>` starts here.
+fn bare_key_follows(mut cursor: Cursor<'_>) -> bool {
+    !eat_name(&mut cursor).is_empty() && cursor.role() == Some(Role::KeyEnd)
+}
+
 fn arguments_resume(cursor: Cursor<'_>) -> bool {
-    cursor.after_whitespace().role().is_some_and(|role| {
-        role.ends_call() || is_value_end(role) || matches!(role, Role::Parameter | Role::Key)
-    })
+    let next = cursor.after_whitespace();
+    next.role().is_some_and(Role::ends_call) || argument_follows(next)
 }
 
 fn ends_line(mut cursor: Cursor<'_>) -> bool {

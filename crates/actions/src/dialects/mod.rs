@@ -251,15 +251,16 @@ impl<'a, 't> Reader<'a, 't> {
         }
         let has_separator = self.cursor.eat_role(Role::Separator).is_some();
         let next = self.cursor.after_whitespace();
-        let is_known = || self.tools.find(name).is_some();
-        let read_arguments = match next.role() {
-            _ if name.is_empty() => return Err(Fault::NotACall),
-            Some(Role::Key | Role::Parameter) => Self::tagged_arguments,
-            _ if has_separator || next.is_at(&OPENING_BRACES) || is_known() => Self::json_arguments,
-            _ => return Err(Fault::NotACall),
-        };
+        let is_markup = markup::argument_follows(next);
+        let is_call = has_separator
+            || is_markup
+            || next.is_at(&OPENING_BRACES)
+            || self.tools.find(name).is_some();
+        if name.is_empty() || !is_call {
+            return Err(Fault::NotACall);
+        }
         name.clone_into(&mut self.name);
-        read_arguments(self)
+        if is_markup { self.tagged_arguments() } else { self.json_arguments() }
     }
 
     fn json_arguments(&mut self) -> Result<(), Fault> {
@@ -407,7 +408,7 @@ fn envelope_follows(mut cursor: Cursor<'_>) -> bool {
     if cursor.eat_if(|c| OPENING_BRACES.contains(&c)).is_none() {
         return false;
     }
-    cursor.skip_whitespace();
+    value::skip_trivia(&mut cursor, false, &mut Mends::default());
     let key =
         value::eat_key(&mut cursor, |start| envelope::keys().any(|key| key.starts_with(start)));
     key.is_some_and(|key| envelope::keys().any(|known| known == key))

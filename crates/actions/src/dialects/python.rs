@@ -72,6 +72,9 @@ impl Reader<'_, '_> {
     }
 
     fn python_arguments(&mut self, name: &str) -> Result<(), Fault> {
+        // Llama calls its built-in tools as `search.call(…)`.
+        let name =
+            name.strip_suffix(".call").filter(|_| self.tools.find(name).is_none()).unwrap_or(name);
         name.clone_into(&mut self.name);
         let reading = value::read(&mut self.cursor, Syntax::Python);
         let mut arguments = match reading.value {

@@ -76,6 +76,11 @@ pub(super) fn is_at_call_end(cursor: Cursor<'_>) -> bool {
     cursor.role().is_some_and(Role::ends_call) || cursor.starts_with("```")
 }
 
+pub(super) fn only_brackets_remain(mut cursor: Cursor<'_>) -> bool {
+    cursor.take_while(|c| is_closer(c) || c.is_whitespace());
+    is_at_call_end(cursor)
+}
+
 /// Reads a short, simple key and its colon. `is_wanted` is asked about each prefix of the key, so
 /// that looking stops as early as it can.
 pub(crate) fn eat_key<'a>(

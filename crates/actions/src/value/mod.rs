@@ -333,7 +333,7 @@ impl<'a> Reader<'a> {
             return true;
         }
         let is_implied = self.open.iter().any(|outer| self.cursor.is_at(&outer.closers()))
-            || lookahead::is_at_call_end(self.cursor);
+            || lookahead::only_brackets_remain(self.cursor);
         if is_implied {
             self.mends.add(Mend::Brackets);
         }

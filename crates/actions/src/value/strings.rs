@@ -109,9 +109,11 @@ impl<'a> Reader<'a> {
     ) -> Result<&'a str, Fault> {
         let start = self.cursor;
         let mut is_in_pair = false;
+        let mut has_opened_bracket = false;
         let mut has_literal_backslashes = false;
         loop {
-            self.cursor.take_while(|c| c != '\\' && c != '}' && !closing.contains(&c));
+            let plain = self.cursor.take_while(|c| c != '\\' && c != '}' && !closing.contains(&c));
+            has_opened_bracket |= allows_inner_quotes && plain.contains(['{', '(']);
             let text = self.cursor.since(start);
             match self.cursor.bump().ok_or(Fault::Truncated)? {
                 '}' => {
@@ -135,7 +137,16 @@ impl<'a> Reader<'a> {
                         && !(escaped == 'u' && has_hex_digits(self.cursor));
                 }
                 _ if !allows_inner_quotes => return Ok(text),
-                _ if is_in_pair => is_in_pair = false,
+                _ if is_in_pair => {
+                    // Outside code or data, the `, "cwd":` of `"echo "a", "cwd": …` may be our own.
+                    let may_end_string = !has_opened_bracket
+                        && self.cursor.is_at(&COMMAS)
+                        && structure_resumes(self.cursor, &self.open);
+                    if may_end_string {
+                        return Err(UNCLEAR_QUOTE);
+                    }
+                    is_in_pair = false;
+                }
                 _ if structure_resumes(self.cursor, &self.open) => return Ok(text),
                 quote => {
                     self.mends.add(Mend::InnerQuotes);

@@ -27,6 +27,9 @@ fn every_dialect_gives_the_same_call() {
         r#"<tool_call>{"name": "read_file", "path": "7", "max_lines": 2}</tool_call>"#,
         r#"{"tool": "read_file", "path": "7", "max_lines": 2}"#,
         r#"<tool_call>{"name": "read_file", "arguments": {"path": "7"}, "max_lines": 2}}</tool_call>"#,
+        r#"{"thought": "Read it.", "action": {"name": "read_file", "args": @}}"#,
+        r#"{\n"name": "read_file",\n"arguments": @\n}"#,
+        r#"<tool_call>{"name": "read_file", "arguments": @]</tool_call>"#,
         // Bare and fenced, after prose
         r#"I will read it. {"name": "read_file", "arguments": @}"#,
         "It looks like the answer is in a file:\n{\"name\": \"read_file\", \"arguments\": @}\n",
@@ -56,7 +59,10 @@ fn every_dialect_gives_the_same_call() {
         r#"<|DSML|tool_calls><|DSML|invoke name="read_file"><|DSML|parameter name="path" string="true">7</|DSML|parameter><|DSML|parameter name="max_lines" string="false">2</|DSML|parameter></|DSML|invoke></|DSML|tool_calls>"#,
         "<tool_call>read_file<arg_key>path<arg_value>7<arg_key>max_lines</arg_key><arg_value>2</tool_call>",
         "read_file\n<arg_key>path</arg_key>\n<arg_value>7</arg_value>\n<arg_key>max_lines</arg_key>2</arg_value>\n</tool_call>",
+        "<tool_call>read_file\npath</arg_key><arg_value>7</arg_value>max_lines</arg_key><arg_value><arg_value>2</arg_value></tool_call>",
+        "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>7\n<arg_key>max_lines</arg_key>\n<arg_value>2\n</tool_call>",
         // Python
+        "<|python_tag|>read_file.call(path='7', max_lines=2)",
         "Reading it.\nread_file(path='7', max_lines=2)",
         r#"functions.read_file("7", max_lines = 2,)"#,
         "<tool_call>read_file(@)</tool_call>",
