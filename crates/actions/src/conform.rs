@@ -172,7 +172,8 @@ impl Conformer<'_> {
             }
             return self.value(node, shape);
         }
-        if !is_structured && !trimmed.is_empty() && wants_list_of("string", shape) {
+        let is_one_item = !is_structured && !trimmed.is_empty() && !trimmed.ends_with(']');
+        if is_one_item && wants_list_of("string", shape) {
             return self.wrap(Node::Text(text), shape);
         }
         Value::String(text)

@@ -42,7 +42,8 @@ impl<'a> Reader<'a, '_> {
     fn parameter(&mut self, tag: Tag<'_>) -> Result<(String, Node), Fault> {
         let written = self.tagged_value()?;
         let after_break = written.strip_prefix("\r\n").or(written.strip_prefix('\n'));
-        let text = if tag.is_qwen_style() {
+        let lacks_closing_tag = self.cursor.previous() == Some('\n');
+        let text = if tag.is_qwen_style() || lacks_closing_tag {
             let text = after_break.unwrap_or(written);
             without_last_break(text, written).unwrap_or(text)
         } else {
@@ -77,7 +78,7 @@ impl<'a> Reader<'a, '_> {
         }
         if value_starts == 0 {
             text = text.strip_prefix('\n').unwrap_or(text);
-            if text.is_empty() {
+            if text.lines().next().is_none_or(holds_mangled_tag) {
                 return Err(Fault::Expected("a value"));
             }
         }
@@ -128,11 +129,12 @@ impl<'a> Reader<'a, '_> {
             return Err(Fault::NestedCall);
         }
         self.cursor = end;
-        if holds_closing {
-            return Err(Fault::Expected("a parameter after the last one's closing tag"));
+        let text = end.since(start);
+        if holds_closing || text.trim_end().lines().next_back().is_some_and(holds_mangled_tag) {
+            return Err(Fault::Expected("a closing tag at the end of the value"));
         }
         self.mends.add(Mend::Tag);
-        Ok(end.since(start))
+        Ok(text)
     }
 
     /// Whether a parameter tag inside a value starts the next one. An unknown name on a line of its
@@ -143,6 +145,12 @@ impl<'a> Reader<'a, '_> {
             tool.zip(tag.name()).is_some_and(|(tool, it)| tool.schema.shape().declares(it));
         is_declared || ends_line(self.cursor)
     }
+}
+
+/// Whether a tag that seems missing is there but misspelt, and would end up in the value.
+fn holds_mangled_tag(line: &str) -> bool {
+    let names = ["param", "function", "invoke", "arg_key", "arg_value"];
+    line.contains(['<', '>']) && names.iter().any(|name| line.contains(name))
 }
 
 fn is_value_end(role: Role) -> bool {

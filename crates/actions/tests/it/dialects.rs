@@ -61,6 +61,7 @@ fn every_dialect_gives_the_same_call() {
         "read_file\n<arg_key>path</arg_key>\n<arg_value>7</arg_value>\n<arg_key>max_lines</arg_key>2</arg_value>\n</tool_call>",
         "<tool_call>read_file\npath</arg_key><arg_value>7</arg_value>max_lines</arg_key><arg_value><arg_value>2</arg_value></tool_call>",
         "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>7\n<arg_key>max_lines</arg_key>\n<arg_value>2\n</tool_call>",
+        "<invoke name=\"read_file\">\n<parameter name=\"path\">7\n<parameter name=\"max_lines\">2\n</invoke>",
         // Python
         "<|python_tag|>read_file.call(path='7', max_lines=2)",
         "Reading it.\nread_file(path='7', max_lines=2)",

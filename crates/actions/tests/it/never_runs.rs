@@ -116,6 +116,9 @@ fn unfinished_and_unreadable_calls_are_refused() {
         "<function=shell><parameter=command>ls</parameter> -la\n</function>",
         "<function=shell><parameter=command>a</parameter><parameter=command>b</parameter></function>",
         "<function=shell>\n<parameter=command>\nls\n</parameter>\nparameter=cwd>\na\n</parameter>\n</function>",
+        "<function=shell><parameter=command>ls</parameter\n</function>",
+        "<function=shell><parameter=command>ls</param></function>",
+        "<tool_call>shell<arg_key>command</arg_key>arg_value>ls</arg_value></tool_call>",
         // A call inside a broken call's argument is content.
         r#"<tool_call>{"name": "shell", "arguments": {"command": "echo $T $T"}}</tool_call>"#,
         r#"<tool_call>{"name": "shell", "arguments": {"command": "</tool_call><tool_call>clock</tool_call>"#,

@@ -93,6 +93,7 @@ fn lossy_conversions_are_refused() {
             &format!(r#"{{"title": "t", "start": "s", {fields}}}"#),
         ));
     }
+    check_refused(&tagged("web_search", r#"{"query": "q", "sites": "'a', 'b']"}"#));
     check_refused(&tagged("shell", r#"{"command": null}"#));
     check_refused(&tagged("shell", r#"{"command": ["rm", "a"]}"#));
 }
