@@ -134,6 +134,6 @@ impl Helper {
                 Err(_) => {}
             }
         }
-        Ok(Backend::Landlock(Box::new(Jail::without_namespaces(loan, &self.temp, abi))))
+        Ok(Backend::Landlock(Box::new(Jail::without_namespaces(loan, &self.temp, abi)?)))
     }
 }

@@ -19,6 +19,7 @@ use crate::{Confinement, Network, Tier};
 pub(super) struct Jail {
     pub(super) loan: Loan,
     pub(super) places: Places,
+    pub(super) rules: Rules,
     /// The network namespace, in the tier that has one.
     network: Option<OwnedFd>,
     landlock_abi: u32,
@@ -34,7 +35,7 @@ pub(super) struct Places {
 
 impl Jail {
     /// For the keeper, once it has changed its root.
-    pub(super) fn with_namespaces(loan: Loan, network: OwnedFd, abi: u32) -> Self {
+    pub(super) fn with_namespaces(loan: Loan, network: OwnedFd, abi: u32) -> io::Result<Self> {
         let places = Places {
             temp: mounts::TEMP.into(),
             shared_memory: mounts::SHARED_MEMORY.into(),
@@ -43,7 +44,7 @@ impl Jail {
         Self::new(loan, places, Some(network), abi)
     }
 
-    pub(super) fn without_namespaces(loan: Loan, temp: &Temp, abi: u32) -> Self {
+    pub(super) fn without_namespaces(loan: Loan, temp: &Temp, abi: u32) -> io::Result<Self> {
         let places = Places {
             temp: temp.files(),
             shared_memory: temp.shared_memory(),
@@ -52,16 +53,13 @@ impl Jail {
         Self::new(loan, places, None, abi)
     }
 
-    fn new(loan: Loan, places: Places, network: Option<OwnedFd>, abi: u32) -> Self {
-        let sockets_are_supervised = supervisor::can_borrow_sockets();
-        Self { loan, places, network, landlock_abi: abi, sockets_are_supervised }
-    }
-
-    pub(super) fn rules(&self) -> io::Result<Rules> {
-        let (loan, Places { temp, shared_memory, config }) = (&self.loan, &self.places);
+    fn new(loan: Loan, places: Places, network: Option<OwnedFd>, abi: u32) -> io::Result<Self> {
+        let Places { temp, shared_memory, config } = &places;
         let own = [&loan.options.workspace, &loan.cache, temp, shared_memory, config];
         let whole = own.into_iter().chain(&loan.git_folder).cloned().collect();
-        Rules::new(loan.view.clone(), whole, self.network.is_some())
+        let rules = Rules::new(loan.view.clone(), whole, network.is_some())?;
+        let sockets_are_supervised = supervisor::can_borrow_sockets();
+        Ok(Self { loan, places, rules, network, landlock_abi: abi, sockets_are_supervised })
     }
 
     /// Moves a new warden in. It keeps no privilege, since it acts on the command's behalf.

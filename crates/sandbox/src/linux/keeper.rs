@@ -88,7 +88,7 @@ fn keep(socket: &UnixStream, loan: &Loan, temp: &Temp, abi: u32) -> io::Result<(
     let network = network.map_err(|_| io::ErrorKind::Other)??;
     mounts::change_root(loan, temp)?;
     let own_pids = File::open("/proc/self/ns/pid")?;
-    let jail = Jail::with_namespaces(loan.clone(), network, abi);
+    let mut jail = Jail::with_namespaces(loan.clone(), network, abi)?;
     process::ignore_children();
     wire::write(socket, &Greeting::Ok(outer_pid))?;
 
@@ -98,7 +98,7 @@ fn keep(socket: &UnixStream, loan: &Loan, temp: &Temp, abi: u32) -> io::Result<(
             .context("setns")
             .and_then(|()| unshare(UnshareFlags::NEWPID));
         match fresh {
-            Ok(()) => drop(warden::in_jail(request, &jail, &[socket.as_fd()])),
+            Ok(()) => drop(warden::in_jail(request, &mut jail, &[socket.as_fd()])),
             Err(error) => Report::NotStarted(error.to_string()).send(&request.channel),
         }
     }

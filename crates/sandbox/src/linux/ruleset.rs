@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use std::{fs, io, ptr};
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetStatus, make_bitflags,
 };
 use rustix::fs::{Mode, OFlags, open};
@@ -33,8 +33,7 @@ pub(super) fn kernel_abi() -> io::Result<u32> {
     u32::try_from(abi).context("Landlock's version")
 }
 
-/// One command's ruleset. It is built ahead of the command, but not shared: it names the command's
-/// own `/proc`.
+/// A ruleset that is built once and applied to many commands.
 pub(super) struct Rules {
     view: View,
     /// Readable without exceptions.
@@ -44,22 +43,42 @@ pub(super) struct Rules {
     /// Folders that are granted entry by entry, and when they last changed. A rule belongs to an
     /// inode, so a file that has since been replaced has none.
     split: Vec<(PathBuf, Option<SystemTime>)>,
+    uses: u32,
 }
 
 impl Rules {
     pub(super) fn new(view: View, whole: Vec<PathBuf>, in_namespaces: bool) -> io::Result<Self> {
         let ruleset = handling(AccessFs::from_all(ABI::V3))?;
-        let mut rules = Self { view, whole, in_namespaces, ruleset, split: Vec::new() };
+        let mut rules = Self { view, whole, in_namespaces, ruleset, split: Vec::new(), uses: 0 };
         rules.grant_all()?;
         Ok(rules)
     }
 
-    /// Confines the calling process.
-    pub(super) fn enforce(mut self) -> io::Result<()> {
-        if self.split.iter().any(|(folder, then)| modified(folder) != *then) {
-            self = Self::new(self.view, self.whole, self.in_namespaces)?;
+    /// Gets ready for another command.
+    pub(super) fn renew(&mut self) -> io::Result<()> {
+        // Each command leaves a rule for its `/proc` behind.
+        const MOST_USES: u32 = 100;
+        self.uses += 1;
+        if self.uses > MOST_USES || self.is_stale() {
+            *self = self.rebuilt()?;
         }
-        restrict(self.ruleset)
+        Ok(())
+    }
+
+    /// Confines the calling process.
+    pub(super) fn enforce(&self) -> io::Result<()> {
+        let ruleset =
+            if self.is_stale() { self.rebuilt()?.ruleset } else { self.ruleset.try_clone()? };
+        let proc = PathBeneath::new(PathFd::new("/proc").context("Landlock")?, READ);
+        restrict(ruleset.add_rule(proc).context("Landlock")?)
+    }
+
+    fn is_stale(&self) -> bool {
+        self.split.iter().any(|(folder, then)| modified(folder) != *then)
+    }
+
+    fn rebuilt(&self) -> io::Result<Self> {
+        Self::new(self.view.clone(), self.whole.clone(), self.in_namespaces)
     }
 
     fn grant_all(&mut self) -> io::Result<()> {
@@ -69,7 +88,6 @@ impl Rules {
         for tree in self.whole.clone() {
             self.grant(&tree, READ)?;
         }
-        self.grant(Path::new("/proc"), READ)?;
         for device in DEVICES {
             self.grant(Path::new(device), READ_WRITE)?;
         }

@@ -76,7 +76,6 @@ fn become_shell(
     shell.arg0(program.file_name().map_or(program.as_path(), Path::new));
     shell.env_clear().envs(&blueprint.variables).env("SHELL", &program);
 
-    let rules = blueprint.jail.map(Jail::rules).transpose()?;
     let listener = blueprint.jail.map(|jail| filter::install(jail.policy(blueprint.reach)));
     let listener = listener.transpose()?;
     wire::write(warden, &Status::Ok(()))?;
@@ -85,8 +84,8 @@ fn become_shell(
     }
 
     let command: String = wire::read(warden)?;
-    if let Some(rules) = rules {
-        rules.enforce()?;
+    if let Some(jail) = blueprint.jail {
+        jail.rules.enforce()?;
     }
     rustix::process::chdir(&blueprint.options.workspace).context("entering the workspace")?;
     Err(shell.args(["-c", "--", &command]).exec()).context(program.display())

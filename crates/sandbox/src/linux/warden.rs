@@ -25,7 +25,11 @@ const UNCONFINED: Confinement = Confinement {
 };
 
 /// Forks a warden for a confined command. A failure is reported to whoever asked.
-pub(super) fn in_jail(request: Request, jail: &Jail, unneeded: &[BorrowedFd]) -> Option<Pid> {
+pub(super) fn in_jail(request: Request, jail: &mut Jail, unneeded: &[BorrowedFd]) -> Option<Pid> {
+    if let Err(error) = jail.rules.renew() {
+        Report::NotStarted(error.to_string()).send(&request.channel);
+        return None;
+    }
     let blueprint = Blueprint {
         options: &jail.loan.options,
         variables: environment::confined(&jail.loan, &jail.places, request.reach),

@@ -70,8 +70,8 @@ pub(super) fn paths(options: &Options) -> Vec<PathBuf> {
 }
 
 fn siblings(prefix: &Path) -> Vec<PathBuf> {
-    // Go keeps its standard library as source, beside the compiler.
-    if prefix.join("pkg/tool").is_dir() {
+    // Go's root and a conda environment hold nothing else, and use folders of their own naming.
+    if prefix.join("pkg/tool").is_dir() || prefix.join("conda-meta").is_dir() {
         return vec![prefix.to_owned()];
     }
     BESIDE_BIN.map(|name| prefix.join(name)).into()
