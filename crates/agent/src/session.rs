@@ -154,6 +154,11 @@ impl Session {
         self.transcript.replying_model.as_deref()
     }
 
+    /// The mode of its last turn.
+    pub fn last_mode(&self) -> Option<Mode> {
+        self.transcript.mode
+    }
+
     /// The calls of earlier turns that have no outcome yet; the next turn gives them one.
     pub fn open_calls(&self) -> Vec<Call> {
         self.transcript.open_calls().into_iter().map(|(call, _)| call).collect()

@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use senota_events::{AttemptId, Body, Call, CallResult, ContextFile, Ending, Message, Reply, Role};
+use senota_events::{
+    AttemptId, Body, Call, CallResult, ContextFile, Ending, Message, Mode, Reply, Role,
+};
 
 use crate::prompt;
 
@@ -22,6 +24,7 @@ pub struct Transcript {
     /// The last reply's calls, until all of them have an outcome.
     calls: Vec<Tracked>,
     pub(crate) turn: TurnState,
+    pub(crate) mode: Option<Mode>,
     /// The model of the current turn, and the last one that gave a reply.
     asked_model: Option<String>,
     pub(crate) replying_model: Option<String>,
@@ -77,7 +80,8 @@ impl Transcript {
                 self.tell(text);
             }
             Body::ModelNotified { text } => self.tell(text),
-            Body::TurnStarted { model, .. } => {
+            Body::TurnStarted { model, mode } => {
+                self.mode = Some(*mode);
                 self.turn = TurnState::Running;
                 self.asked_model = Some(model.clone());
             }

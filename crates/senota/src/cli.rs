@@ -57,7 +57,7 @@ pub(crate) struct Chat {
     /// Lend no folder: no file tools and no shell
     #[arg(long)]
     pub no_workspace: bool,
-    /// How much runs without asking [default: workspace]
+    /// How much runs without asking [default: the session's, then workspace]
     #[arg(long, value_parser = PossibleValuesParser::new(Mode::VARIANTS).try_map(|mode| mode.parse::<Mode>()))]
     pub mode: Option<Mode>,
     /// Grant every approval that this run asks for

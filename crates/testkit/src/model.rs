@@ -42,7 +42,8 @@ impl Model {
     pub(crate) fn start(script: Vec<Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let model = Self { url, state: Arc::new(Mutex::new(State { script, requests: Vec::new() })) };
+        let model =
+            Self { url, state: Arc::new(Mutex::new(State { script, requests: Vec::new() })) };
         let server = model.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -77,7 +78,8 @@ impl Model {
             requests.push(request);
             script[requests.len().min(script.len()) - 1].clone()
         };
-        let refusal = |fault| Reply::Http(400, "", json!({"error": {"message": fault}}).to_string());
+        let refusal =
+            |fault| Reply::Http(400, "", json!({"error": {"message": fault}}).to_string());
         let reply = fault.map_or(reply, refusal);
         stream.write_all(reply.render(is_streamed).as_bytes())?;
         if matches!(reply, Reply::Stall(_)) {
@@ -111,7 +113,10 @@ impl Request {
             Some("a message is empty")
         } else if fields.values().any(Value::is_null) {
             Some("a parameter is null")
-        } else if ["n", "stop", "top_p", "tools", "tool_choice"].iter().any(|f| fields.contains_key(*f)) {
+        } else if ["n", "stop", "top_p", "tools", "tool_choice"]
+            .iter()
+            .any(|f| fields.contains_key(*f))
+        {
             Some("a parameter is not supported")
         } else if fields.contains_key("stream_options") && self.body["stream"] != true {
             Some("stream_options needs stream")
@@ -132,10 +137,13 @@ fn read_request(stream: &mut TcpStream) -> io::Result<Request> {
         let mut head = httparse::Request::new(&mut headers);
         let httparse::Status::Complete(start) = head.parse(&bytes).unwrap() else { continue };
         let headers: HashMap<_, _> = (head.headers.iter())
-            .map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned()))
+            .map(|header| {
+                (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
+            })
             .collect();
         if bytes.len() - start == headers["content-length"].parse::<usize>().unwrap() {
-            let (path, body) = (head.path.unwrap().to_owned(), serde_json::from_slice(&bytes[start..])?);
+            let (path, body) =
+                (head.path.unwrap().to_owned(), serde_json::from_slice(&bytes[start..])?);
             return Ok(Request { path, headers, body, arrived: Instant::now() });
         }
     }

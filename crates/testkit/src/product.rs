@@ -54,7 +54,8 @@ impl Senota {
             ("LANG".into(), "C.UTF-8".into()),
         ]);
         let model = Model::start(script.into());
-        let senota = Self { model, user, work, environment, binary: binary.into(), _scratch: scratch };
+        let senota =
+            Self { model, user, work, environment, binary: binary.into(), _scratch: scratch };
         senota.configure("");
         senota
     }
@@ -62,7 +63,8 @@ impl Senota {
     /// Writes the settings file, ending in the test provider's table and then `more`.
     pub fn configure(&self, more: &str) {
         let url = &self.model.url;
-        let base = format!("default_model = \"test/m\"\n\n[providers.test]\nbase_url = \"{url}\"\n");
+        let base =
+            format!("default_model = \"test/m\"\n\n[providers.test]\nbase_url = \"{url}\"\n");
         self.write("../.senota/config.toml", base + more);
     }
 
@@ -157,7 +159,11 @@ impl Running {
     pub fn wait(self) -> Run {
         let output = self.0.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Run { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 

@@ -38,7 +38,10 @@ impl Pty {
         }
         let child = pair.slave.spawn_command(command).unwrap();
 
-        let (emulator, keyboard) = (vt100::Parser::new(ROWS, COLUMNS, 0), pair.master.take_writer().unwrap());
+        let (emulator, keyboard) = (
+            vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0),
+            pair.master.take_writer().unwrap(),
+        );
         let shared = Arc::new(Mutex::new(Shared { emulator, keyboard, raw: Vec::new() }));
         let (mut reader, terminal) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&shared));
         thread::spawn(move || {
@@ -78,7 +81,8 @@ impl Pty {
         self.press(keys);
         // So that the next answer cannot go to this same prompt.
         if keys.ends_with('\r') {
-            let has_moved = || self.shared.lock().unwrap().emulator.screen().cursor_position().0 != row;
+            let has_moved =
+                || self.shared.lock().unwrap().emulator.screen().cursor_position().0 != row;
             assert!(eventually(|| has_moved() || !is_asking()), "{keys:?} was not taken");
         }
     }

@@ -42,7 +42,8 @@ impl Reply {
     /// The `data:` line of a chunk.
     #[expect(clippy::needless_pass_by_value, reason = "callers write `json!` in place")]
     pub fn chunk(delta: Value, finish_reason: Option<&str>) -> String {
-        json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}).to_string()
+        json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
+            .to_string()
     }
 
     /// The bytes of the HTTP response.

@@ -29,7 +29,10 @@ fn main() -> ExitCode {
 
 /// The tests fetch the smallest built-in model themselves, and start their own servers.
 fn test(arguments: &[String]) -> Result<(), Box<dyn Error>> {
-    run(cargo("test --workspace --locked --no-fail-fast").args(arguments))
+    // A model's threads spin while they wait, which starves the tests that run beside it.
+    run(cargo("test --workspace --locked --no-fail-fast")
+        .args(arguments)
+        .env("CANDLE_NUM_THREADS", "1"))
 }
 
 fn lint() -> Result<(), Box<dyn Error>> {
@@ -44,7 +47,10 @@ fn cargo(arguments: &str) -> Command {
     // `cargo run` describes this package in variables that build scripts watch. Passed on, they
     // would rebuild those crates each time one switches between `cargo` and `cargo xtask`.
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|n| n.starts_with("CARGO_PKG_") || n.starts_with("CARGO_MANIFEST_")) {
+        if name
+            .to_str()
+            .is_some_and(|n| n.starts_with("CARGO_PKG_") || n.starts_with("CARGO_MANIFEST_"))
+        {
             command.env_remove(name);
         }
     }

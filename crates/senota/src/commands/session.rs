@@ -32,7 +32,11 @@ async fn list(app: &App, limit: u32) -> Result<()> {
     let rows = sessions.into_iter().map(|session| {
         vec![
             session.id.to_string(),
-            session.updated_at.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M").to_string(),
+            session
+                .updated_at
+                .to_zoned_datetime(zone.clone())
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string(),
             session.status,
             session.workspace.unwrap_or_default(),
             session.title.unwrap_or_default(),

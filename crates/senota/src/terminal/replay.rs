@@ -28,7 +28,10 @@ impl Replay {
     fn line(&mut self, event: &Event) -> Option<String> {
         Some(match &event.body {
             Body::SessionStarted { workspace } => {
-                let at = event.at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
+                let at = event
+                    .at
+                    .to_zoned_datetime(jiff::tz::TimeZone::system())
+                    .strftime("%Y-%m-%d %H:%M");
                 let facts = [event.session.to_string(), at.to_string()]
                     .into_iter()
                     .chain(workspace.clone());

@@ -31,7 +31,7 @@ pub(crate) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
     let session = open_session(app, &agent, &arguments).await?;
     let options = TurnOptions {
         model: choose_model(app, &arguments, &session)?,
-        mode: arguments.mode.unwrap_or(app.settings.agent().mode),
+        mode: arguments.mode.or(session.last_mode()).unwrap_or(app.settings.agent().mode),
         grants_approvals: arguments.yes,
         max_steps: arguments.max_steps.unwrap_or(app.settings.agent().max_steps),
         stream: !arguments.no_stream,
