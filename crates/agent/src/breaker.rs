@@ -25,8 +25,8 @@ pub(crate) struct Breaker {
 
 pub(crate) enum Verdict {
     Progress,
-    /// The reply had neither words nor calls.
-    Empty,
+    /// The reply had neither an answer nor calls.
+    NoAnswer,
     /// The step taught the model nothing new.
     Repeat,
 }
@@ -40,7 +40,7 @@ impl Breaker {
             if self.unusable > MOST_UNUSABLE {
                 return Err(Code::NoProgress.with("steps", self.unusable));
             }
-            return Ok(if calls.is_empty() { Verdict::Empty } else { Verdict::Progress });
+            return Ok(if calls.is_empty() { Verdict::NoAnswer } else { Verdict::Progress });
         };
         self.unusable = 0;
 

@@ -10,6 +10,7 @@ use senota_tools::{Claim, Failure};
 
 use crate::execute::{Executed, Ready, failure_summary};
 use crate::policy::Permission;
+use crate::toolbox::Toolbox;
 use crate::turn::Turn;
 
 /// Bounds the processes and open files of one step.
@@ -82,7 +83,7 @@ impl<'a> Turn<'a> {
             Ok(Err(Box::new(CallResult::not_started(call.id.clone(), summary, observation))))
         };
         let Some(tool) = self.toolbox.get(&call.tool).filter(|_| call.problems.is_empty()) else {
-            let observation = explain_problems(&call);
+            let observation = explain_problems(&call, self.toolbox);
             return not_started(format!("invalid call: {}", first_problem(&call)), observation);
         };
         let mut prepared = tool.prepare(&call.arguments, self.context);
@@ -165,10 +166,16 @@ fn first_problem(call: &Call) -> String {
     call.problems.first().map_or_else(|| "no such tool".to_owned(), ToString::to_string)
 }
 
-fn explain_problems(call: &Call) -> String {
+fn explain_problems(call: &Call, toolbox: &Toolbox) -> String {
     let mut text = format!("Error: the call did not run.\n- {}", first_problem(call));
     for problem in call.problems.iter().skip(1) {
         let _ = write!(text, "\n- {problem}");
     }
-    text + "\nWrite the call again, corrected."
+    let is_invented = !call.tool.is_empty() && toolbox.get(&call.tool).is_none();
+    match toolbox.catch_all().filter(|_| is_invented) {
+        Some(tool) => {
+            format!("{text}\nIf none of them fits, call {tool} with a command that does this.")
+        }
+        None => text + "\nWrite the call again, corrected.",
+    }
 }

@@ -6,6 +6,7 @@ mod breaker;
 mod calls;
 mod capture;
 mod client;
+mod examples;
 mod execute;
 mod policy;
 mod project;

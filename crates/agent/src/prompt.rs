@@ -3,55 +3,75 @@
 //! Every byte of the system text and the examples is paid for in each request, and all of it is the
 //! same in every workspace, so that servers can cache it.
 
-use senota_actions::render_call;
-use senota_events::{Body, ContextFile, Message, Role};
+use senota_actions::{ToolSpec, signature};
+use senota_calling::Model;
+use senota_events::{Body, ContextFile};
 use serde_json::json;
 
+use crate::examples;
 use crate::toolbox::Toolbox;
 
 /// Stands for a reply that never came, since turns must alternate and none may be empty.
 pub(crate) const NO_REPLY: &str = "(no reply)";
 
-pub(crate) const EMPTY_REPLY: &str =
-    "Your reply was empty. Call a tool, or answer my last request in words.";
+pub(crate) const NO_ANSWER: &str =
+    "That was no answer. Call a tool, or answer my last request in plain words.";
 
 pub(crate) const REPEATED_CALL: &str = "You already made this call and got the same result. \
     Do not repeat it: try something else, or answer with what you know.";
 
 const RULES: &str = "To use a tool, write \
-    <tool_call>{\"name\": \"TOOL\", \"arguments\": {...}}</tool_call> and stop: its result comes back in <tool_response>. \
-    Never guess what a file holds or a command prints. If a call fails, fix it or say so. \
-    When the job is done, or needs no tool, answer briefly.";
+    <tool_call>{\"name\": \"TOOL\", \"arguments\": {...}}</tool_call> and stop. \
+    Never guess what a file holds. Answer general questions without tools.";
 
-/// The system text and the examples for a new session.
-pub(crate) fn opening(toolbox: &Toolbox, has_workspace: bool) -> Body {
-    let role = if has_workspace {
-        "You are Senota, an assistant working in the user's project folder. Paths are relative to it."
-    } else {
-        "You are Senota, an assistant. This session has no project folder."
-    };
-    let mut system = format!("{role}\n\nTools:\n{}\n\n{RULES}", toolbox.signatures().join("\n"));
-    let examples = if has_workspace { examples() } else { Vec::new() };
-    if !examples.is_empty() {
-        system.push_str(" The first exchanges are examples from another project.");
-    }
-    Body::PromptSet { system, examples }
+/// A window this small is the one sign we have of a small model.
+const SMALL_WINDOW: u32 = 16_384;
+const LONGEST_REPEATED: usize = 400;
+
+/// Whether the model needs more showing and reminding than a capable one should pay for.
+pub(crate) fn is_small(model: &Model) -> bool {
+    model.settings.context_window.is_some_and(|tokens| tokens.get() <= SMALL_WINDOW)
 }
 
-/// Small models copy what they have seen done far better than they follow what they are told.
-fn examples() -> Vec<Message> {
-    let turns = [
-        "What is the version in setup.cfg?".to_owned(),
-        render_call("read_file", &json!({"path": "setup.cfg"})),
-        tool_response("setup.cfg has 2 lines:\nname = demo\nversion = 1.4"),
-        "The version is 1.4.".to_owned(),
-        "Copy it to old/".to_owned(),
-        render_call("shell", &json!({"command": "cp setup.cfg old/"})),
-        tool_response("Exit code 0.\nCreated: old/setup.cfg"),
-        "I copied setup.cfg to old/setup.cfg.".to_owned(),
-    ];
-    let roles = [Role::User, Role::Assistant].into_iter().cycle();
-    roles.zip(turns).map(|(role, text)| Message::new(role, text)).collect()
+/// The system text and the examples for a new session.
+pub(crate) fn opening(toolbox: &Toolbox, has_workspace: bool, is_small: bool) -> Body {
+    let shown = |tool| if is_small { without_options(tool) } else { tool };
+    let tools: Vec<_> = toolbox.specs().map(|tool| signature(&shown(tool))).collect();
+    let tools = format!("Tools:\n{}\n\n{RULES}", tools.join("\n"));
+    if !has_workspace {
+        let system = format!("You are Senota, an assistant with no project folder.\n\n{tools}");
+        return Body::PromptSet { system, examples: Vec::new() };
+    }
+    let system = format!(
+        "You are Senota, an assistant in the user's project folder. Paths are relative to it.\n\n\
+         {tools} The first exchanges are examples from another project."
+    );
+    Body::PromptSet { system, examples: examples::messages(is_small) }
+}
+
+/// Small models fill in every number and flag that they are shown, and badly. The arguments still
+/// work, and a result names one when it is needed.
+fn without_options(mut tool: ToolSpec) -> ToolSpec {
+    let required = tool.input_schema["required"].as_array().cloned().unwrap_or_default();
+    if let Some(arguments) = tool.input_schema["properties"].as_object_mut() {
+        arguments.retain(|name, _| name == "path" || required.contains(&json!(name)));
+    }
+    tool
+}
+
+/// Said after each result to a small model, which otherwise loses the request and calls again.
+pub(crate) fn reminder(request: &str) -> Option<String> {
+    let lead = if request.ends_with(['?', '？']) {
+        "If that is enough, answer"
+    } else {
+        "The request was"
+    };
+    (request.len() <= LONGEST_REPEATED).then(|| format!("{lead}: {request}"))
+}
+
+/// Whether `prose` is an answer, and not nothing or a made-up tool result.
+pub(crate) fn is_answer(prose: &str) -> bool {
+    !prose.is_empty() && !prose.starts_with("<tool_response>")
 }
 
 pub(crate) fn tool_response(observation: &str) -> String {

@@ -188,6 +188,10 @@ impl Session {
                 store: store.clone(),
                 session: self.id().clone(),
             }),
+            request: match &input {
+                Input::Message { text, .. } => redactor.text(text).into(),
+                Input::Resume => self.transcript.request.as_str().into(),
+            },
             page_bytes: capture::page_bytes(options.model.settings.context_window),
             cancel,
         };
@@ -199,7 +203,8 @@ impl Session {
             recovery::close_open_calls(&mut scribe, store, context.page_bytes, recovery::OVERTAKEN)
                 .await?;
             if scribe.transcript.system().is_empty() {
-                scribe.stage(prompt::opening(&self.toolbox, context.workspace.is_some()));
+                let is_small = prompt::is_small(&options.model);
+                scribe.stage(prompt::opening(&self.toolbox, context.workspace.is_some(), is_small));
             }
             project::refresh_context(&mut scribe, &redactor, context.page_bytes);
             for file in &mut attachments {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use senota_actions::{Schema, ToolSpec, Toolset, signature};
+use senota_actions::{Schema, ToolSpec, Toolset};
 use senota_events::{Contract, Crossing, NetworkUse, Target, WorkspaceUse};
 use senota_tools::{Context, Failure, Plan, Prepared, Tool};
 use serde_json::Value;
@@ -30,8 +30,16 @@ impl Toolbox {
         Self { toolset: Toolset::new(tools.iter().map(Entry::spec)), tools }
     }
 
-    pub(crate) fn signatures(&self) -> Vec<String> {
-        self.tools.iter().map(|entry| signature(&entry.spec())).collect()
+    pub(crate) fn specs(&self) -> impl Iterator<Item = ToolSpec> {
+        self.tools.iter().map(Entry::spec)
+    }
+
+    /// The name of the tool that runs commands, which can stand in for any that a model invents.
+    pub(crate) fn catch_all(&self) -> Option<&str> {
+        let mut contracts = self.tools.iter().map(Entry::contract);
+        contracts
+            .find(|contract| contract.target == Target::Sandbox)
+            .map(|contract| &*contract.name)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Entry> {

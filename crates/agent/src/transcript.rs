@@ -23,6 +23,8 @@ pub struct Transcript {
     pub(crate) open_request: Option<AttemptId>,
     /// The last reply's calls, until all of them have an outcome.
     calls: Vec<Tracked>,
+    /// The user's last message.
+    pub(crate) request: String,
     pub(crate) turn: TurnState,
     pub(crate) mode: Option<Mode>,
     /// The model of the current turn, and the last one that gave a reply.
@@ -78,6 +80,7 @@ impl Transcript {
                     self.tell(&prompt::file(file));
                 }
                 self.tell(text);
+                self.request.clone_from(text);
             }
             Body::ModelNotified { text } => self.tell(text),
             Body::TurnStarted { model, mode } => {

@@ -2,7 +2,7 @@
 
 use senota_calling::Step;
 use senota_config::Redactor;
-use senota_events::{Body, Code, Ending, Reply, Result};
+use senota_events::{Body, CallResult, Code, Ending, Reply, Result};
 use senota_store::{Durability, Store};
 use senota_tools::Context;
 
@@ -59,7 +59,7 @@ impl Turn<'_> {
             if calls.is_empty() && cut_off {
                 return Err(Code::ReplyCutOff.with("model", &self.options.model.id));
             }
-            if calls.is_empty() && !prose.is_empty() {
+            if calls.is_empty() && prompt::is_answer(&prose) {
                 return Ok(Ending::Answered { answer: prose });
             }
             let results = match self.run_open_calls().await? {
@@ -67,13 +67,22 @@ impl Turn<'_> {
                 Progress::Waiting(ending) => return Ok(ending),
             };
             let notice = match breaker.judge(&calls, &results)? {
-                Verdict::Progress => continue,
-                Verdict::Empty => prompt::EMPTY_REPLY,
-                Verdict::Repeat => prompt::REPEATED_CALL,
+                Verdict::Progress => self.reminder(&results),
+                Verdict::NoAnswer => Some(prompt::NO_ANSWER.to_owned()),
+                Verdict::Repeat => Some(prompt::REPEATED_CALL.to_owned()),
             };
-            self.scribe.stage(Body::ModelNotified { text: notice.to_owned() });
+            if let Some(text) = notice {
+                self.scribe.stage(Body::ModelNotified { text });
+            }
         }
         Err(Code::StepLimit.with("steps", self.options.max_steps))
+    }
+
+    /// After an error, its advice must be the last thing that the model reads.
+    fn reminder(&self, results: &[CallResult]) -> Option<String> {
+        let has_error = results.iter().any(|result| result.result.is_none());
+        let is_needed = prompt::is_small(&self.options.model) && !has_error;
+        prompt::reminder(&self.context.request).filter(|_| is_needed)
     }
 
     async fn next_reply(&mut self) -> Result<Reply> {

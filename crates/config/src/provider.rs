@@ -1,6 +1,7 @@
 //! Naming a model, and the providers that need no settings.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ pub struct ReadyMade {
     pub base_url: &'static str,
     /// The variable that holds its key, if it needs one.
     pub key_variable: Option<&'static str>,
+    /// The window to assume of its models, where a larger guess would be unsafe.
+    pub context_window: Option<NonZeroU32>,
 }
 
 /// The ready-made providers, besides [`BUILTIN`].
@@ -31,18 +34,27 @@ pub const READY_MADE: &[ReadyMade] = &[
         name: "openai",
         base_url: "https://api.openai.com/v1",
         key_variable: Some("OPENAI_API_KEY"),
+        context_window: None,
     },
     ReadyMade {
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_variable: Some("OPENROUTER_API_KEY"),
+        context_window: None,
     },
     ReadyMade {
         name: "deepseek",
         base_url: "https://api.deepseek.com",
         key_variable: Some("DEEPSEEK_API_KEY"),
+        context_window: None,
     },
-    ReadyMade { name: "ollama", base_url: "http://127.0.0.1:11434/v1", key_variable: None },
+    ReadyMade {
+        name: "ollama",
+        base_url: "http://127.0.0.1:11434/v1",
+        key_variable: None,
+        // Its default, beyond which it drops old messages without a word.
+        context_window: NonZeroU32::new(4096),
+    },
 ];
 
 /// `provider/model`; the model part may hold more slashes.

@@ -95,7 +95,10 @@ impl Settings {
 
     /// `[models."provider/model"]`.
     pub fn model(&self, model: &ModelId) -> ModelSettings {
-        self.file.models.get(model).cloned().unwrap_or_default()
+        let mut settings = self.file.models.get(model).cloned().unwrap_or_default();
+        let assumed = ready_made(&model.provider).and_then(|provider| provider.context_window);
+        settings.context_window = settings.context_window.or(assumed);
+        settings
     }
 
     /// The providers that have a table in the file.

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use senota_events::{ArtifactUri, AttemptId, Code, Result, SessionId};
 use sha2::{Digest, Sha256};
-use sqlx::SqliteConnection;
 
 use crate::Store;
+use crate::batch::Batch;
 
 /// Output up to this size goes in the database, where it costs no file and no flush of its own.
 const INLINE_BYTES: usize = 64 * 1024;
@@ -79,7 +79,7 @@ impl Store {
         )
         .bind(uri.0.as_str())
         .bind(session.map(SessionId::as_str))
-        .fetch_optional(&mut self.database().await.connection)
+        .fetch_optional(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
         match row.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))? {
@@ -177,22 +177,14 @@ impl Artifact {
         &self.sha256
     }
 
-    pub(crate) async fn insert(
-        &self,
-        connection: &mut SqliteConnection,
-        session: &SessionId,
-    ) -> sqlx::Result<()> {
-        sqlx::query(
-            "INSERT INTO artifacts (id, session, sha256, bytes, content) VALUES ($1, $2, $3, $4, $5)",
-        )
-        .bind(self.call.as_str())
-        .bind(session.as_str())
-        .bind(&self.sha256)
-        .bind(self.bytes.cast_signed())
-        .bind(self.inline.as_deref())
-        .execute(connection)
-        .await
-        .map(drop)
+    pub(crate) fn insert(&self, batch: &mut Batch, session: &SessionId) {
+        batch
+            .add("INSERT INTO artifacts (id, session, sha256, bytes, content) VALUES (?, ?, ?, ?, ?)")
+            .bind(self.call.as_str())
+            .bind(session.as_str())
+            .bind(&self.sha256)
+            .bind(self.bytes.cast_signed())
+            .bind(self.inline.as_deref());
     }
 
     /// Called once the artifact is committed. A spool left behind wastes space and nothing else.

@@ -1,9 +1,9 @@
 //! Appending to a session's journal, and reading it back.
 
 use jiff::Timestamp;
-use senota_events::{AttemptId, Body, Code, Event, Outcome, Result, SessionId};
-use sqlx::{Connection, SqliteConnection};
+use senota_events::{Body, Code, Event, Outcome, Result, SessionId};
 
+use crate::batch::Batch;
 use crate::chain::{Head, hash_payload};
 use crate::lease::Lease;
 use crate::{Artifact, Store, sessions};
@@ -54,7 +54,7 @@ impl Store {
             "SELECT at, kind, hash, payload FROM events WHERE session = $1 ORDER BY seq",
         )
         .bind(session.as_str())
-        .fetch_all(&mut self.database().await.connection)
+        .fetch_all(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
 
@@ -103,7 +103,7 @@ impl Journal {
     /// Stores all that is staged or none of it, and returns the events. A failure keeps them staged.
     pub async fn commit(&mut self, durability: Durability) -> Result<Vec<Event>> {
         if !self.events.is_empty() {
-            self.head = self.write(durability).await.map_err(|cause| self.store.failure(cause))?;
+            self.head = self.write(durability).await?;
             for artifact in self.artifacts.drain(..) {
                 artifact.forget_spool();
             }
@@ -111,73 +111,54 @@ impl Journal {
         Ok(std::mem::take(&mut self.events))
     }
 
-    async fn write(&self, durability: Durability) -> sqlx::Result<Head> {
-        let mut database = self.store.database().await;
-        database.set_durability(durability).await?;
-        let mut transaction = database.connection.begin_with("BEGIN IMMEDIATE").await?;
-        let mut head = self.head;
+    async fn write(&self, durability: Durability) -> Result<Head> {
+        let (mut batch, mut head) = (Batch::new(durability), self.head);
         for event in &self.events {
-            head = insert(&mut transaction, event, &head).await?;
-            update_ledger(&mut transaction, event).await?;
-            sessions::update_summary(&mut transaction, event).await?;
+            let payload =
+                serde_json::to_string(&event.body).map_err(|cause| self.store.failure(cause))?;
+            head = insert(&mut batch, event, payload, &head);
+            update_ledger(&mut batch, event);
+            sessions::update_summary(&mut batch, event);
         }
         for artifact in &self.artifacts {
-            artifact.insert(&mut transaction, &self.session).await?;
+            artifact.insert(&mut batch, &self.session);
         }
-        transaction.commit().await?;
-        Ok(head)
+        self.store.commit(batch).await.map(|()| head)
     }
 }
 
-async fn insert(
-    connection: &mut SqliteConnection,
-    event: &Event,
-    head: &Head,
-) -> sqlx::Result<Head> {
-    let payload =
-        serde_json::to_string(&event.body).map_err(|cause| sqlx::Error::Encode(cause.into()))?;
+fn insert(batch: &mut Batch, event: &Event, payload: String, head: &Head) -> Head {
     let (at, kind) = (event.at.as_microsecond(), <&str>::from(&event.body));
     let payload_hash = hash_payload(&payload);
     let head = head.link(&event.session, at, kind, &payload_hash);
-    sqlx::query(
-        "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
-         VALUES ($1, $2, $3, $4, $5, $6, $7)",
-    )
-    .bind(event.session.as_str())
-    .bind(head.seq)
-    .bind(at)
-    .bind(kind)
-    .bind(payload_hash.as_slice())
-    .bind(head.hash.as_slice())
-    .bind(payload)
-    .execute(connection)
-    .await?;
-    Ok(head)
+    batch
+        .add(
+            "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+        )
+        .bind(event.session.as_str())
+        .bind(head.seq)
+        .bind(at)
+        .bind(kind)
+        .bind(payload_hash.as_slice())
+        .bind(head.hash.as_slice())
+        .bind(payload);
+    head
 }
 
 /// Keeps the ledger of attempts in the same transaction as the events that open and close them.
-async fn update_ledger(connection: &mut SqliteConnection, event: &Event) -> sqlx::Result<()> {
-    let at = event.at.as_microsecond();
-    let open = |id: &AttemptId, kind: &'static str| {
-        sqlx::query("INSERT INTO attempts (id, kind, session, started_at) VALUES ($1, $2, $3, $4)")
-            .bind(id.to_string())
-            .bind(kind)
-            .bind(event.session.to_string())
-            .bind(at)
+fn update_ledger(batch: &mut Batch, event: &Event) {
+    const OPEN: &str = "INSERT INTO attempts (kind, started_at, id, session) VALUES (?, ?, ?, ?)";
+    const CLOSE: &str =
+        "UPDATE attempts SET outcome = ?, finished_at = ? WHERE id = ? AND session = ?";
+    let (statement, state, attempt) = match &event.body {
+        Body::ModelRequested { attempt } => (OPEN, "model", attempt),
+        Body::ModelReplied(reply) => (CLOSE, Outcome::Succeeded.into(), &reply.attempt),
+        Body::ModelFailed { attempt, outcome, .. } => (CLOSE, outcome.into(), attempt),
+        Body::CallStarted { call } => (OPEN, "call", call),
+        Body::CallFinished(result) => (CLOSE, result.outcome.into(), &result.call),
+        _ => return,
     };
-    let close = |id: &AttemptId, outcome: Outcome| {
-        sqlx::query("UPDATE attempts SET outcome = $2, finished_at = $3 WHERE id = $1")
-            .bind(id.to_string())
-            .bind(<&str>::from(outcome))
-            .bind(at)
-    };
-    let query = match &event.body {
-        Body::ModelRequested { attempt } => open(attempt, "model"),
-        Body::ModelReplied(reply) => close(&reply.attempt, Outcome::Succeeded),
-        Body::ModelFailed { attempt, outcome, .. } => close(attempt, *outcome),
-        Body::CallStarted { call } => open(call, "call"),
-        Body::CallFinished(result) => close(&result.call, result.outcome),
-        _ => return Ok(()),
-    };
-    query.execute(connection).await.map(drop)
+    batch.add(statement).bind(state).bind(event.at.as_microsecond());
+    batch.bind(attempt.as_str()).bind(event.session.as_str());
 }

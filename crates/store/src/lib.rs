@@ -5,6 +5,7 @@
 //! outside this crate may open the database.
 
 mod artifact;
+mod batch;
 mod chain;
 mod journal;
 mod lease;

@@ -11,7 +11,7 @@ use crate::Store;
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_journal.sql")];
 
 pub(crate) async fn run(store: &Store) -> Result<()> {
-    let connection = &mut store.database().await.connection;
+    let connection = &mut *store.database().await;
     if pending(store, connection).await?.is_empty() {
         return Ok(());
     }

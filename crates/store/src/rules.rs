@@ -2,26 +2,26 @@
 
 use senota_events::{Code, Result, Rule, SessionId};
 
+use crate::batch::Batch;
 use crate::{Durability, Store};
 
 impl Store {
     /// Keeps a rule until it is revoked.
     pub async fn add_rule(&self, rule: &Rule) -> Result<()> {
-        sqlx::query("INSERT INTO rules (id, workspace, session, rule) VALUES ($1, $2, $3, $4)")
+        let mut batch = Batch::new(Durability::Written);
+        batch
+            .add("INSERT INTO rules (id, workspace, session, rule) VALUES (?, ?, ?, ?)")
             .bind(rule.id.as_str())
             .bind(rule.workspace.as_deref())
             .bind(rule.session.as_ref().map(SessionId::as_str))
-            .bind(serde_json::to_string(rule).map_err(|cause| self.failure(cause))?)
-            .execute(&mut self.database().await.connection)
-            .await
-            .map(drop)
-            .map_err(|cause| self.failure(cause))
+            .bind(serde_json::to_string(rule).map_err(|cause| self.failure(cause))?);
+        self.commit(batch).await
     }
 
     /// Every rule, oldest first.
     pub async fn rules(&self) -> Result<Vec<Rule>> {
         let rows = sqlx::query_scalar("SELECT rule FROM rules ORDER BY rowid")
-            .fetch_all(&mut self.database().await.connection)
+            .fetch_all(&mut *self.database().await)
             .await;
         self.parse_rules(rows)
     }
@@ -37,24 +37,19 @@ impl Store {
         )
         .bind(workspace)
         .bind(session.as_str())
-        .fetch_all(&mut self.database().await.connection)
+        .fetch_all(&mut *self.database().await)
         .await;
         self.parse_rules(rows)
     }
 
     /// Removes a rule. Running sessions stop using it at once.
     pub async fn revoke_rule(&self, id: &str) -> Result<()> {
-        let mut database = self.database().await;
-        database.set_durability(Durability::Flushed).await.map_err(|cause| self.failure(cause))?;
-        let done = sqlx::query("DELETE FROM rules WHERE id = $1")
-            .bind(id.trim().to_ascii_lowercase())
-            .execute(&mut database.connection)
-            .await
-            .map_err(|cause| self.failure(cause))?;
-        if done.rows_affected() == 0 {
-            return Err(Code::RuleNotFound.with("rule", id));
-        }
-        Ok(())
+        let rules = self.rules().await?;
+        let rule = rules.iter().find(|rule| rule.id.as_str().eq_ignore_ascii_case(id.trim()));
+        let rule = rule.ok_or_else(|| Code::RuleNotFound.with("rule", id))?;
+        let mut batch = Batch::new(Durability::Flushed);
+        batch.add("DELETE FROM rules WHERE id = ?").bind(rule.id.as_str());
+        self.commit(batch).await
     }
 
     fn parse_rules(&self, rows: sqlx::Result<Vec<String>>) -> Result<Vec<Rule>> {

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use senota_events::{Body, Code, Event, Result, SessionId};
 use serde::Serialize;
-use sqlx::SqliteConnection;
 
 use crate::Store;
+use crate::batch::Batch;
 use crate::lease::Lease;
 
 const TITLE_CHARACTERS: usize = 80;
@@ -38,7 +38,7 @@ impl Store {
              ORDER BY updated_at DESC LIMIT $1",
         )
         .bind(limit)
-        .fetch_all(&mut self.database().await.connection)
+        .fetch_all(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
         Ok(rows.into_iter().filter_map(|row| self.summary(row)).collect())
@@ -50,7 +50,7 @@ impl Store {
             "SELECT id FROM sessions WHERE workspace IS $1 ORDER BY updated_at DESC LIMIT 1",
         )
         .bind(workspace)
-        .fetch_optional(&mut self.database().await.connection)
+        .fetch_optional(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
         Ok(id.as_deref().and_then(SessionId::parse))
@@ -62,7 +62,7 @@ impl Store {
             "SELECT id FROM sessions WHERE $1 <> '' AND id >= $1 AND id < $1 || '~' LIMIT 2",
         )
         .bind(prefix.trim().to_ascii_lowercase())
-        .fetch_all(&mut self.database().await.connection)
+        .fetch_all(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
         if ids.len() > 1 {
@@ -82,7 +82,7 @@ impl Store {
              ORDER BY rowid DESC LIMIT $1",
         )
         .bind(limit)
-        .fetch_all(&mut self.database().await.connection)
+        .fetch_all(&mut *self.database().await)
         .await
         .map_err(|cause| self.failure(cause))?;
         messages.reverse();
@@ -102,27 +102,25 @@ impl Store {
 }
 
 /// Keeps the `sessions` table in the same transaction as the events that it sums up.
-pub(crate) async fn update_summary(
-    connection: &mut SqliteConnection,
-    event: &Event,
-) -> sqlx::Result<()> {
-    const SET_STATUS: &str = "UPDATE sessions SET updated_at = $2, status = $3 WHERE id = $1";
-    let (sql, value) = match &event.body {
-        Body::SessionStarted { workspace } => (
-            "INSERT INTO sessions (id, created_at, updated_at, workspace, status)
-             VALUES ($1, $2, $2, $3, 'new')",
-            workspace.clone(),
-        ),
-        Body::UserMessage { text, .. } => (
-            "UPDATE sessions SET updated_at = $2, title = coalesce(title, $3) WHERE id = $1",
-            Some(title_of(text)),
-        ),
-        Body::TurnStarted { .. } => (SET_STATUS, Some(RUNNING.to_owned())),
-        Body::TurnFinished(ending) => (SET_STATUS, Some(<&str>::from(ending).to_owned())),
-        _ => return Ok(()),
+pub(crate) fn update_summary(batch: &mut Batch, event: &Event) {
+    const SET_STATUS: &str = "UPDATE sessions SET status = ?, updated_at = ? WHERE id = ?";
+    let at = event.at.as_microsecond();
+    let statement = match &event.body {
+        Body::SessionStarted { workspace } => batch
+            .add(
+                "INSERT INTO sessions (status, workspace, created_at, updated_at, id)
+                 VALUES ('new', ?, ?, ?, ?)",
+            )
+            .bind(workspace)
+            .bind(at),
+        Body::UserMessage { text, .. } => batch
+            .add("UPDATE sessions SET title = coalesce(title, ?), updated_at = ? WHERE id = ?")
+            .bind(title_of(text)),
+        Body::TurnStarted { .. } => batch.add(SET_STATUS).bind(RUNNING),
+        Body::TurnFinished(ending) => batch.add(SET_STATUS).bind(<&str>::from(ending)),
+        _ => return,
     };
-    let query = sqlx::query(sql).bind(event.session.as_str()).bind(event.at.as_microsecond());
-    query.bind(value).execute(connection).await.map(drop)
+    statement.bind(at).bind(event.session.as_str());
 }
 
 fn title_of(message: &str) -> String {

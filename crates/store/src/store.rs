@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use senota_events::{Code, Error, Result};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
+use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::{Durability, migrations};
+use crate::batch::Batch;
+use crate::migrations;
 
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,12 +22,7 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     folder: PathBuf,
-    database: Mutex<Database>,
-}
-
-pub(crate) struct Database {
-    pub connection: SqliteConnection,
-    durability: Durability,
+    database: Mutex<SqliteConnection>,
 }
 
 impl Store {
@@ -35,11 +31,10 @@ impl Store {
         let options = SqliteConnectOptions::new()
             .filename(folder.join("senota.db"))
             .create_if_missing(true)
-            .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(BUSY_TIMEOUT)
             .disable_statement_logging();
         let connection = options.connect().await.map_err(|cause| failure(folder, cause))?;
-        let database = Mutex::new(Database { connection, durability: Durability::Written });
+        let database = Mutex::new(connection);
         let store = Self(Arc::new(Shared { folder: folder.to_owned(), database }));
         migrations::run(&store).await?;
         Ok(store)
@@ -48,35 +43,23 @@ impl Store {
     /// Closes the database if this is its last handle, which folds the write-ahead log into it.
     pub async fn close(self) -> Result<()> {
         let Some(Shared { folder, database }) = Arc::into_inner(self.0) else { return Ok(()) };
-        database.into_inner().connection.close().await.map_err(|cause| failure(&folder, cause))
+        database.into_inner().close().await.map_err(|cause| failure(&folder, cause))
     }
 
     pub(crate) fn folder(&self) -> &Path {
         &self.0.folder
     }
 
-    pub(crate) async fn database(&self) -> MutexGuard<'_, Database> {
+    pub(crate) async fn database(&self) -> MutexGuard<'_, SqliteConnection> {
         self.0.database.lock().await
+    }
+
+    pub(crate) async fn commit(&self, batch: Batch) -> Result<()> {
+        batch.commit(&mut *self.database().await).await.map_err(|cause| self.failure(cause))
     }
 
     pub(crate) fn failure(&self, cause: impl Display) -> Error {
         failure(self.folder(), cause)
-    }
-}
-
-impl Database {
-    /// Sets how far the next commits go. SQLite refuses this inside a transaction.
-    pub(crate) async fn set_durability(&mut self, durability: Durability) -> sqlx::Result<()> {
-        if self.durability != durability {
-            let pragma = match durability {
-                Durability::Written => "PRAGMA synchronous = NORMAL",
-                Durability::Flushed => "PRAGMA synchronous = FULL",
-            };
-            // Not cached, because this pragma takes effect when it is prepared.
-            sqlx::raw_sql(pragma).execute(&mut self.connection).await?;
-            self.durability = durability;
-        }
-        Ok(())
     }
 }
 

@@ -107,6 +107,8 @@ pub struct Context {
     pub workspace: Option<Arc<Workspace>>,
     /// The session's earlier output.
     pub artifacts: Arc<dyn Artifacts>,
+    /// The user's message, which helps a tool choose what to show of a long text.
+    pub request: Arc<str>,
     /// The most bytes of output in one page, from the model's context window.
     pub page_bytes: usize,
     /// Stops the turn.

@@ -324,6 +324,9 @@ impl<'a> Reader<'a> {
             self.mends.add(Mend::Comma);
             return Ok(false);
         }
+        if self.cursor.is_at(&['+']) {
+            return Err(self.expected("the final text in one pair of quotes, with no + or code"));
+        }
         Err(self.expected("a comma or a closing bracket"))
     }
 

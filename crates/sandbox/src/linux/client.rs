@@ -67,14 +67,14 @@ impl Client {
             git_writable: confinement.git_writable,
         };
         warden.order(&order).await.map_err(SandboxError::Spawn)?;
+        if reach == Reach::Offline {
+            // Making a warden takes as long as a short command, so the two share that time.
+            helper.prepare_spare();
+        }
         let exit = warden.watch(job.timeout, on_output, cancel).await;
         if reach != Reach::Offline {
             // The spare's environment does not allow for what this command may have fetched.
             lock(&helper.spare).take();
-        }
-        // Not sooner, or it would compete with the command for a core.
-        if reach != Reach::Host {
-            helper.prepare_spare();
         }
         Ok(Finished { exit: exit?, confinement })
     }

@@ -3,7 +3,7 @@
 use senota_testkit::{Reply, assert_has, assert_lacks, call, call_text, say, shell};
 use serde_json::json;
 
-use crate::{done, senota};
+use crate::{done, senota, with_window};
 
 #[test]
 fn a_one_tool_question_takes_two_requests() {
@@ -47,6 +47,17 @@ fn an_invalid_call_goes_back_with_its_field_paths() {
     assert_has(&senota.model.heard(), "access[1]: ");
     assert_has(&senota.model.heard(), "timeout_s: ");
     assert_eq!(senota.outcomes(), ["not_started"]);
+}
+
+#[test]
+fn an_invented_tool_or_code_in_a_call_gets_the_way_out() {
+    let code =
+        r#"<tool_call>{"name": "shell", "arguments": {"command": "touch " + name}}</tool_call>"#;
+    for (reply, advice) in [(call("mkdir", json!({})), "call shell"), (say(code), "no + or code")] {
+        let senota = senota([reply, done()]);
+        senota.run(&["chat", "go"]).exits(0);
+        assert_has(&senota.model.heard(), advice);
+    }
 }
 
 #[test]
@@ -108,10 +119,33 @@ fn a_question_waits_for_the_next_message() {
 }
 
 #[test]
-fn an_empty_reply_is_asked_for_again() {
-    let senota = senota([say(" \n"), done()]);
-    assert_eq!(senota.run(&["chat", "go"]).exits(0).stdout, "All done.\n");
-    assert_has(&senota.model.heard(), "empty");
+fn an_empty_reply_or_a_made_up_result_is_no_answer() {
+    for reply in [" \n", "<tool_response>\nExit status 0.\n</tool_response>"] {
+        let senota = senota([say(reply), done()]);
+        assert_eq!(senota.run(&["chat", "go"]).exits(0).stdout, "All done.\n");
+        assert_has(&senota.model.heard(), "no answer");
+    }
+}
+
+#[test]
+fn a_small_model_is_reminded_of_the_request_and_shown_fewer_arguments() {
+    let senota = senota([call("read_file", json!({"path": "a", "start_line": 2})), done()]);
+    senota.write("a", "one\ntwo\n");
+    let system = || senota.model.requests()[0].messages()[0].to_string();
+    senota.run(&["chat", "go"]).exits(0);
+    assert_has(&system(), "read_file(path, start_line?: int");
+
+    senota.model.play([call("read_file", json!({"path": "a", "start_line": 2})), done()]);
+    with_window(&senota, 8192);
+    senota.run(&["chat", "go"]).exits(0);
+
+    assert_has(&system(), "read_file(path):");
+    assert!(
+        senota
+            .model
+            .heard()
+            .ends_with("only line 2.\ntwo\n</tool_response>\n\nThe request was: go")
+    );
 }
 
 #[test]

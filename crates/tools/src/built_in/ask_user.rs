@@ -13,7 +13,7 @@ use crate::{Context, Failure, Output, Plan, Prepared, Report, Tool};
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "ask_user",
-        description: "Ask the user a question.",
+        description: "Ask the user.",
         target: Target::Person,
         workspace: WorkspaceUse::None,
         excerpt: Excerpt::Page,

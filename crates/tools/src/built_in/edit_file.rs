@@ -19,7 +19,7 @@ const MOST_LINE_NUMBERS: usize = 10;
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "edit_file",
-        description: "Replace the exact text old with new in a file.",
+        description: "Replace text inside a file.",
         target: Target::InProcess,
         workspace: WorkspaceUse::Write,
         excerpt: Excerpt::HeadAndTail,

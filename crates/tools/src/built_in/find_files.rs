@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use senota_events::{Excerpt, Target, WorkspaceUse};
 use serde::{Deserialize, Serialize};
 
+use super::grep;
 use crate::define::{Definition, Preparation};
 use crate::files::glob::NamePattern;
 use crate::files::place::Place;
@@ -17,7 +18,7 @@ use crate::{Context, Report, Tool};
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "find_files",
-        description: "Find files by name or glob.",
+        description: "Find files by name.",
         target: Target::InProcess,
         workspace: WorkspaceUse::Read,
         excerpt: Excerpt::HeadAndTail,
@@ -59,12 +60,21 @@ fn find(pattern: &str, place: &Place, limit: &Limit) -> Findings {
         0 => count(files, "file"),
         _ => format!("{} and {}", count(files, "file"), count(folders, "folder")),
     };
-    let (pattern, name) = (quoted(pattern), place.in_words());
-    let lead = if survey.rows.is_empty() {
-        format!("No file name in {name} matches {pattern}. To search inside files, call grep.")
-    } else {
-        format!("Found {summary} matching {pattern} in {name}.")
-    };
+    let (shown, name) = (quoted(pattern), place.in_words());
     let result = Found { files, folders, complete: survey.is_complete() };
-    Ok(survey.finish(Report::new(result, summary, lead), limit))
+    if !survey.rows.is_empty() {
+        let lead = format!("Found {summary} matching {shown} in {name}.");
+        return Ok(survey.finish(Report::new(result, summary, lead), limit));
+    }
+    let lead = format!("No file name in {name} matches {shown}.");
+    let (_, mut report) = survey.finish(Report::new(result, summary, lead), limit);
+    // Small models look for a word in files by this tool's name, and then give up.
+    let is_word = pattern.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | ' '));
+    match is_word.then(|| grep::search(pattern, None, place, limit)) {
+        Some(Ok((lines, found))) if !lines.is_empty() => {
+            report.lead = format!("{} But files contain it. {}", report.lead, found.lead);
+            Ok((lines, Report { note: found.note, ..report }))
+        }
+        _ => Ok((String::new(), report)),
+    }
 }

@@ -13,18 +13,19 @@ use crate::files::glob::NamePattern;
 use crate::files::open;
 use crate::files::place::Place;
 use crate::files::reading::{self, Findings};
+use crate::files::suggest;
 use crate::files::survey::Survey;
 use crate::files::walk::Entry;
 use crate::slow::Limit;
 use crate::text::document::decoded;
 use crate::text::search::{Pattern, Search, Searched};
 use crate::wording::{count, quoted};
-use crate::{Context, Failure, Report, Tool};
+use crate::{Context, Failure, Report, Tool, Workspace};
 
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "grep",
-        description: "Search inside files for text or a regex.",
+        description: "Search inside files.",
         target: Target::InProcess,
         workspace: WorkspaceUse::Read,
         excerpt: Excerpt::HeadAndTail,
@@ -58,13 +59,25 @@ struct Tally {
 }
 
 fn prepare(arguments: Arguments, context: &Context) -> Preparation {
-    let Arguments { pattern, path, glob } = arguments;
+    let Arguments { pattern, mut path, glob } = arguments;
+    // Small models make up a file to search in. Searching everything answers what they meant.
+    let is_made_up = |path: &String| {
+        let place = Workspace::of(context).and_then(|workspace| Place::find(workspace, path));
+        place.is_ok_and(|place| place.is_missing() && suggest::likely_paths(&place).is_empty())
+    };
+    let made_up = path.take_if(|path| is_made_up(path));
     reading::prepare(path.as_deref(), context, move |place, limit| {
-        grep(Pattern::new(&pattern)?, glob.as_deref(), place, limit)
+        let (lines, mut report) = search(&pattern, glob.as_deref(), place, limit)?;
+        if let Some(path) = made_up {
+            report.lead =
+                format!("{path} does not exist, so every file was searched. {}", report.lead);
+        }
+        Ok((lines, report))
     })
 }
 
-fn grep(mut pattern: Pattern, glob: Option<&str>, place: &Place, limit: &Limit) -> Findings {
+pub(super) fn search(pattern: &str, glob: Option<&str>, place: &Place, limit: &Limit) -> Findings {
+    let mut pattern = Pattern::new(pattern)?;
     let is_folder = place.real.is_dir();
     let search = |pattern: &Pattern| {
         let search = Search::new(pattern, BinaryDetection::quit(0), limit);

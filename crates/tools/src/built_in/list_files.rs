@@ -20,7 +20,7 @@ const MOST_NAMED: usize = 5;
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "list_files",
-        description: "List the files in a folder.",
+        description: "List a folder.",
         target: Target::InProcess,
         workspace: WorkspaceUse::Read,
         excerpt: Excerpt::HeadAndTail,

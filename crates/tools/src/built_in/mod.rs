@@ -17,8 +17,8 @@ pub fn built_in() -> Vec<Box<dyn Tool>> {
     vec![
         read_file::tool(),
         list_files::tool(),
-        find_files::tool(),
         grep::tool(),
+        find_files::tool(),
         write_file::tool(),
         edit_file::tool(),
         shell::tool(),

@@ -21,7 +21,7 @@ const NAME: &str = "That output";
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "read_artifact",
-        description: "Read or search an earlier call's full output.",
+        description: "Read more of cut-off output.",
         target: Target::InProcess,
         workspace: WorkspaceUse::None,
         excerpt: Excerpt::Page,

@@ -23,7 +23,7 @@ const DEFAULT_TIMEOUT_S: u64 = 120;
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "shell",
-        description: "Run a shell command in the workspace.",
+        description: "Run any command, such as mv to rename a file, rm, mkdir or a script.",
         target: Target::Sandbox,
         workspace: WorkspaceUse::Write,
         excerpt: Excerpt::HeadAndTail,

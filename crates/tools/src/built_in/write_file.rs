@@ -15,7 +15,7 @@ use crate::{Context, Failure, Tool, Workspace};
 pub(super) fn tool() -> Box<dyn Tool> {
     let definition = Definition {
         name: "write_file",
-        description: "Create or overwrite a file, or append to it.",
+        description: "Create or overwrite a file.",
         target: Target::InProcess,
         workspace: WorkspaceUse::Write,
         excerpt: Excerpt::HeadAndTail,

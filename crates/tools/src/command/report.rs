@@ -67,16 +67,12 @@ pub(crate) fn describe(
         files_changed: changes.files.len(),
         checked_all: changes.unchecked.is_empty() && !changes.is_partial,
     };
-    let (outcome, mut summary, mut lead) = ending(exit, job, output.is_empty());
-    if output.is_empty() {
-        lead.push_str(" It printed nothing.");
-    }
-    if !changes.files.is_empty() {
-        summary = format!("{summary}, {} changed", count(changes.files.len(), "file"));
-    }
+    let (outcome, summary, mut lead) = ending(exit, job, output.is_empty());
+    lead.push_str(if output.is_empty() { " It printed nothing." } else { " It printed:" });
     let mut report = Report::new(result, summary, lead);
-    // After `git commit`, "it changed no files" would read as a failure.
-    if could_write && (!job.access.git || !changes.files.is_empty()) {
+    // That nothing changed is news only of a silent command, and not of one that works on `.git`.
+    let is_news = !changes.files.is_empty() || (output.is_empty() && !job.access.git);
+    if could_write && (is_news || changes.is_partial) {
         report.add_note(&what_changed(&changes));
     }
     if exit == Exit::TimedOut {
@@ -105,11 +101,10 @@ fn ending(exit: Exit, job: &Job, is_silent: bool) -> (Outcome, String, String) {
         line.commands().last().is_some_and(|words| matches!(words[..], ["grep" | "rg", ..]))
     };
     let (summary, lead) = match exit {
-        Exit::Code(0) => ("exit 0".into(), "The command ended with exit status 0.".into()),
-        Exit::Code(1) if is_silent && ends_in_grep() => (
-            "exit 1".into(),
-            "The command ended with exit status 1, which from grep means no matches.".into(),
-        ),
+        Exit::Code(0) => ("exit 0".into(), "Exit status 0.".into()),
+        Exit::Code(1) if is_silent && ends_in_grep() => {
+            ("exit 1".into(), "Exit status 1, which from grep means no matches.".into())
+        }
         Exit::Code(code) => {
             (format!("exit {code}"), format!("The command failed with exit status {code}."))
         }

@@ -97,7 +97,7 @@ fn rewriting_the_same_bytes_changes_nothing() {
     };
     let files = [("a.txt", "same"), (".git/HEAD", "")];
     let report = check_changes(&files, rewrite, "It changed no files in the workspace.");
-    assert_eq!(report.lead, "The command ended with exit status 0. It printed nothing.");
+    assert_eq!(report.lead, "Exit status 0. It printed nothing.");
     assert_eq!(report.result["checked_all"], true);
 }
 
@@ -117,7 +117,7 @@ fn changes_are_named_by_kind() {
     };
     let note =
         "It created empty/, link and new/b. It modified .env, run and same. It deleted old/a.";
-    assert_eq!(check_changes(&files, effect, note).summary, "exit 0, 7 files changed");
+    assert_eq!(check_changes(&files, effect, note).summary, "exit 0");
 }
 
 #[test]

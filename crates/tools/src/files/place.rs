@@ -144,11 +144,10 @@ impl Place {
 
     /// Says that it does not exist, and what was probably meant.
     pub(crate) fn missing(&self) -> Failure {
-        let advice = suggest::did_you_mean(self).unwrap_or_else(|| {
-            let look = "Call list_files with path \".\" to see which files exist.";
-            if self.is_inside() { look.into() } else { format!("{} {look}", suggest::USE_RELATIVE) }
-        });
-        Failure(format!("{} does not exist. {advice}", self.name))
+        let advice = suggest::did_you_mean(self)
+            .or_else(|| (!self.is_inside()).then(|| suggest::USE_RELATIVE.into()));
+        let sentence = format!("{} does not exist. {}", self.name, advice.unwrap_or_default());
+        Failure(sentence.trim_end().into())
     }
 }
 

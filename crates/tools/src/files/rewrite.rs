@@ -135,9 +135,9 @@ impl Draft {
             return Ok((String::new(), Report::new(result, "unchanged".into(), lead)));
         }
         let kind = if stored.is_some() { ChangeKind::Modified } else { ChangeKind::Created };
-        let summary = format!("{}, {}", <&str>::from(kind), count(lines, "line"));
-        let diff = self.diff(place);
-        let report = Report::new(result, summary, self.revision.lead);
+        // The diff of a new file would only repeat the call.
+        let diff = if stored.is_some() { self.diff(place) } else { String::new() };
+        let report = Report::new(result, count(lines, "line"), self.revision.lead);
         Ok((diff, Report { changes: vec![FileChange { path, kind }], ..report }))
     }
 }

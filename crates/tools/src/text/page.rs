@@ -109,7 +109,7 @@ impl Page {
         let range = line_range(self.start_line, self.start_line + lines_shown.saturating_sub(1));
         let is_part = self.skipped_bytes > 0 || self.next.is_some_and(|next| next.skip_bytes > 0);
         let (summary, lead) = match (lines_shown, complete) {
-            (0, true) => (total, format!("{name} is empty: it has 0 lines.")),
+            (0, true) => (total.clone(), format!("{name} is empty: it has 0 lines.")),
             (0, false) | (_, true) => (total.clone(), format!("{name} has {total}.")),
             (_, false) => {
                 let part = if is_part { "a part of " } else { "" };
@@ -125,7 +125,8 @@ impl Page {
         }
         if let Some(next) = self.next {
             let left_out = self.left_out(next);
-            report.add_note(&format!("Not shown: {left_out}. The answer may be there."));
+            // Said again, because a small model has forgotten the lead by the end of a page.
+            report.add_note(&format!("{name} has {total} in all. Not shown: {left_out}."));
         }
         if self.stopped {
             limit.mark_stopped(&mut report);

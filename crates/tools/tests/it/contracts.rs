@@ -17,8 +17,8 @@ fn the_tools_have_these_arguments() {
     let expected = [
         "read_file(path, start_line?, max_lines?)",
         "list_files(path?)",
-        "find_files(pattern, path?)",
         "grep(pattern, path?, glob?)",
+        "find_files(pattern, path?)",
         "write_file(path, content, append?)",
         "edit_file(path, old, new, all?)",
         "shell(command, access?, timeout_s?)",
@@ -36,7 +36,7 @@ fn schemas_are_closed_and_add_nothing_to_the_prompt() {
         assert!(!jsonschema::is_valid(&contract.output_schema, &json!({})));
         let input = contract.input_schema.to_string();
         assert!(!input.contains("description") && !input.contains("$ref"), "{input}");
-        assert!(contract.description.len() <= 50, "{}", contract.description);
+        assert!(contract.description.len() <= 70, "{}", contract.description);
     }
 }
 

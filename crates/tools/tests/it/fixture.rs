@@ -54,6 +54,7 @@ impl Fixture {
         let context = Context {
             workspace: Some(Arc::new(workspace)),
             artifacts: Arc::new(ArtifactFiles(root.clone())),
+            request: "".into(),
             page_bytes: PAGE_BYTES,
             cancel: CancellationToken::new(),
         };

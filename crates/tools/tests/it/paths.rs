@@ -124,14 +124,16 @@ fn a_wrong_path_gets_the_one_that_was_probably_meant() {
         ("README", "meant \"README.md\""),
         ("ntoes.txt", "meant \"notes.txt\""),
         ("/path/to/project", "meant \".\""),
-        ("data/report-2025.csv", "does not exist. Call list_files"),
-        ("src/a/mud.rs", "does not exist. Call list_files"),
         ("/path/to/plan.txt", "does not exist. Use paths relative to the workspace."),
         ("loop", "loop of links"),
     ];
     for (path, expected) in cases {
         fixture.fails("read_file", &json!({"path": path}), expected);
         fixture.fails("edit_file", &json!({"path": path, "old": "a", "new": "b"}), expected);
+    }
+    for path in ["data/report-2025.csv", "src/a/mud.rs"] {
+        let call = fixture.prepare("read_file", &json!({"path": path})).unwrap();
+        assert_eq!(fixture.run(call).err().unwrap().0, format!("{path} does not exist."));
     }
     fixture.fails("list_files", &json!({"path": "/path/to/src"}), "meant \"src\"");
 }

@@ -28,20 +28,36 @@ fn a_small_file_is_shown_whole_with_its_number_of_lines() {
 #[test]
 fn a_cut_page_says_what_is_left_out_and_how_to_get_it() {
     let fixture = Fixture::new(&[("log.txt", &numbered_lines(50_000))]);
-    let report = fixture.call("read_file", &json!({"path": "log.txt"})).report;
+    let report = fixture.call("read_file", &json!({"path": "log.txt", "start_line": 1})).report;
     assert_eq!(report.lead, "log.txt has 50000 lines. This is only lines 1 to 123.");
     assert_eq!(
         report.note,
-        "Not shown: lines 124 to 50000. The answer may be there. To search the whole file, call \
+        "log.txt has 50000 lines in all. Not shown: lines 124 to 50000. To search the whole file, call \
          grep with a pattern and path \"log.txt\". To read on, call read_file with start_line 124."
     );
     let middle = json!({"path": "log.txt", "start_line": 40_000, "max_lines": 2});
     assert_has(
         &fixture.seen("read_file", &middle),
-        "\nline 40000\nline 40001\nNot shown: lines 1 to 39999, and lines 40002 to 50000.",
+        "\nline 40000\nline 40001\nlog.txt has 50000 lines in all. Not shown: lines 1 to 39999, and lines 40002 to 50000.",
     );
     let beyond = json!({"path": "log.txt", "start_line": 50_001});
     fixture.fails("read_file", &beyond, "log.txt has only 50000 lines");
+}
+
+#[test]
+fn a_long_file_shows_its_start_and_the_lines_with_the_requests_rare_terms() {
+    let content = "INFO fine\n".repeat(500) + "FATAL disk\n" + &"INFO what\n".repeat(500);
+    let mut fixture = Fixture::new(&[("App2.log", &content)]);
+    fixture.context.request = "Disk? What is FATAL among the INFO lines of App2.log?".into();
+
+    let done = fixture.call("read_file", &json!({"path": "App2.log"}));
+
+    assert_eq!(done.output, "INFO fine\n".repeat(12));
+    assert_eq!(
+        done.report.note,
+        "App2.log has 1001 lines in all. Not shown: lines 13 to 1001. \
+         Search them with grep, or pick a start_line.\nLine 501 has FATAL: FATAL disk"
+    );
 }
 
 #[test]
@@ -59,7 +75,7 @@ fn pages_add_up_to_the_file() {
 #[test]
 fn a_line_longer_than_a_page_is_cut_between_characters() {
     let fixture = Fixture::new(&[("f", &("中".repeat(100_000) + "\nend\n"))]);
-    let done = fixture.call("read_file", &json!({"path": "f"}));
+    let done = fixture.call("read_file", &json!({"path": "f", "start_line": 1}));
     assert_eq!(done.output, "中".repeat(PAGE_BYTES / 3));
     assert_eq!(done.report.lead, "f has 2 lines. This is only a part of line 1.");
     assert_has(&done.report.note, "Not shown: the rest of line 1 after 999 bytes, and line 2.");

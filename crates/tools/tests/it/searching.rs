@@ -119,3 +119,16 @@ fn a_large_tree_is_listed_as_deep_as_fits() {
     assert_eq!(many.report.lead, "Found 300 files and 0 folders in a/many.");
     assert_eq!(many.output.lines().count(), 300);
 }
+
+#[test]
+fn a_search_with_the_wrong_tool_or_a_made_up_path_still_finds_the_text() {
+    let fixture = project();
+    let by_name = fixture.seen("find_files", &json!({"pattern": "costs"}));
+    assert_has(&by_name, "No file name in the workspace matches \"costs\". But files contain it.");
+    let made_up = fixture.seen("grep", &json!({"pattern": "costs", "path": "prices.txt"}));
+    assert_has(&made_up, "prices.txt does not exist, so every file was searched.");
+    for seen in [by_name, made_up] {
+        assert_has(&seen, "src/lib.rs:2: // costs $5");
+    }
+    fixture.fails("grep", &json!({"pattern": "costs", "path": "lib.rs"}), "meant \"src/lib.rs\"");
+}

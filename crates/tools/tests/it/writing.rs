@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::fixture::{Fixture, assert_fails};
 
 #[test]
-fn a_new_file_gets_its_folders_and_the_diff_that_was_shown() {
+fn a_new_file_is_previewed_and_gets_its_folders() {
     let fixture = Fixture::new(&[]);
     let call = fixture.prepare("write_file", &json!({"path": "a/b/c", "content": "hi\n"})).unwrap();
     let diff = "--- /dev/null\n+++ a/b/c\n@@ -0,0 +1 @@\n+hi\n";
@@ -15,7 +15,7 @@ fn a_new_file_gets_its_folders_and_the_diff_that_was_shown() {
     assert!(!fixture.root.join("a").exists());
 
     let done = fixture.run(call).unwrap();
-    assert_eq!((&*done.report.lead, &*done.output), ("Created a/b/c with 1 line.", diff));
+    assert_eq!((&*done.report.lead, &*done.output), ("Created a/b/c with 1 line.", ""));
     assert_eq!(
         done.report.changes,
         [FileChange { path: "a/b/c".into(), kind: ChangeKind::Created }]

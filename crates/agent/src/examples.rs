@@ -1,0 +1,128 @@
+//! The exchanges that open a conversation. Models copy what they have seen done far better than
+//! they follow what they are told, and a small one leans on whichever tool it saw most.
+
+use senota_actions::render_call;
+use senota_events::{Message, Role};
+
+use crate::prompt::{reminder, tool_response};
+
+struct Example {
+    request: &'static str,
+    /// Each call's tool, its arguments, and its result in the tool's real words.
+    calls: &'static [(&'static str, &'static str, &'static str)],
+    answer: &'static str,
+    /// Whether capable models are shown it too.
+    is_for_all: bool,
+}
+
+const EXAMPLES: &[Example] = &[
+    Example {
+        request: "What license is named in about.txt?",
+        calls: &[(
+            "read_file",
+            r#"{"path": "about.txt"}"#,
+            "about.txt has 2 lines.\nA chess clock.\nLicense: MIT",
+        )],
+        answer: "about.txt names the MIT license.",
+        is_for_all: true,
+    },
+    Example {
+        request: "Where is parseDate used?",
+        calls: &[(
+            "grep",
+            r#"{"pattern": "parseDate"}"#,
+            "Found 1 line with \"parseDate\" in 1 file.\nsrc/cal.js:9: parseDate(text)",
+        )],
+        answer: "parseDate is used in src/cal.js, on line 9.",
+        is_for_all: true,
+    },
+    Example {
+        request: "Who painted Guernica?",
+        calls: &[],
+        answer: "Pablo Picasso painted Guernica.",
+        is_for_all: true,
+    },
+    Example {
+        request: "Raise the retries in net.toml to 5.",
+        calls: &[
+            (
+                "read_file",
+                r#"{"path": "net.toml"}"#,
+                "net.toml has 2 lines.\nretries = 3\nproxy = off",
+            ),
+            (
+                "edit_file",
+                r#"{"path": "net.toml", "old": "retries = 3", "new": "retries = 5"}"#,
+                "Changed net.toml in 1 place, at line 1.",
+            ),
+        ],
+        answer: "I raised the retries in net.toml to 5.",
+        is_for_all: false,
+    },
+    Example {
+        request: "What is in plans.doc?",
+        calls: &[("read_file", r#"{"path": "plans.doc"}"#, "Error: plans.doc does not exist.")],
+        answer: "plans.doc does not exist, so I could not read it.",
+        is_for_all: false,
+    },
+    Example {
+        request: "Move pic.png to old/.",
+        calls: &[(
+            "shell",
+            r#"{"command": "mv pic.png old/"}"#,
+            "Exit status 0. It printed nothing.\nIt created old/pic.png. It deleted pic.png.",
+        )],
+        answer: "I moved pic.png to old/.",
+        is_for_all: true,
+    },
+    Example {
+        request: "What does the warning in build.out say?",
+        calls: &[(
+            "grep",
+            r#"{"pattern": "warning", "path": "build.out"}"#,
+            "Found 1 line with \"warning\" in build.out.\nbuild.out:740: warning: disk is low",
+        )],
+        answer: "The warning in build.out says: disk is low.",
+        is_for_all: false,
+    },
+    Example {
+        request: "Put \"Code\" and the number from pin.txt in note.md.",
+        calls: &[
+            ("read_file", r#"{"path": "pin.txt"}"#, "pin.txt has 1 line.\n45"),
+            (
+                "write_file",
+                r#"{"path": "note.md", "content": "Code 45"}"#,
+                "Created note.md with 1 line.",
+            ),
+        ],
+        answer: "I wrote Code 45 to note.md.",
+        is_for_all: false,
+    },
+    Example {
+        request: "Also add a line with the word done.",
+        calls: &[(
+            "write_file",
+            r#"{"path": "note.md", "content": "done", "append": true}"#,
+            "Added to the end of note.md. It now has 2 lines.",
+        )],
+        answer: "I added done to the end of note.md.",
+        is_for_all: false,
+    },
+];
+
+pub(crate) fn messages(is_small: bool) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for example in EXAMPLES.iter().filter(|example| is_small || example.is_for_all) {
+        messages.push(Message::new(Role::User, example.request));
+        for (tool, arguments, result) in example.calls {
+            let arguments = serde_json::from_str(arguments).expect("the examples are valid JSON");
+            messages.push(Message::new(Role::Assistant, render_call(tool, &arguments)));
+            let reminder =
+                reminder(example.request).filter(|_| is_small && !result.starts_with("Error"));
+            let parts: Vec<_> = std::iter::once(tool_response(result)).chain(reminder).collect();
+            messages.push(Message::new(Role::User, parts.join("\n\n")));
+        }
+        messages.push(Message::new(Role::Assistant, example.answer));
+    }
+    messages
+}
