@@ -50,7 +50,8 @@ impl Breaker {
             let result = results.iter().find(|result| result.call == call.id);
             let got = result.map(|result| (&result.summary, &result.output_sha256));
             has_new_call |= self.calls.insert(asked);
-            has_new_result |= self.results.insert(fingerprint(&(asked, got)));
+            has_new_result |= self.results.insert(fingerprint(&(asked, got)))
+                || result.is_some_and(|result| !result.changes.is_empty());
         }
         self.repeated = if has_new_call { 0 } else { self.repeated + 1 };
         self.identical = if has_new_result { 0 } else { self.identical + 1 };

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use senota_events::{Body, Call, CallResult, Crossing, Ending, Outcome, Result, Target};
+use senota_events::{Body, Call, CallResult, Code, Crossing, Ending, Outcome, Result, Target};
 use senota_store::Durability;
 use senota_tools::{Claim, Failure};
 
@@ -130,7 +130,10 @@ impl<'a> Turn<'a> {
         let mut running: FuturesUnordered<_> =
             batch.into_iter().map(|ready| ready.execute(store, redactor, context)).collect();
         while let Some(executed) = running.next().await {
-            let Executed { result, artifact, question } = executed?;
+            let Executed { result, artifact, question, lost } = executed?;
+            if let Some(error) = lost {
+                self.scribe.client.warn(&error.recode(Code::OutputNotStored));
+            }
             queue.questions.extend(question.filter(|_| result.outcome == Outcome::Succeeded));
             self.scribe.journal.stage_artifact(artifact);
             self.finish(result, queue);

@@ -42,15 +42,14 @@ impl Capture {
         Self { redactor: redactor.stream(), spool, ends: Ends::new(room), failure: None }
     }
 
-    /// The model's view of the output, and the artifact that holds all of it.
-    pub(crate) async fn finish(mut self) -> Result<(String, Artifact)> {
+    /// The model's view of the output, the artifact that holds it, and why that is empty if the
+    /// output could not be stored.
+    pub(crate) async fn finish(mut self) -> Result<(String, Artifact, Option<Error>)> {
         let held = self.redactor.finish();
         self.keep(&held);
-        if let Some(error) = self.failure {
-            return Err(error);
-        }
         let artifact = self.spool.finish().await?;
-        Ok((self.ends.excerpt(&artifact.uri()), artifact))
+        let uri = self.failure.is_none().then(|| artifact.uri());
+        Ok((self.ends.excerpt(uri.as_ref()), artifact, self.failure))
     }
 
     fn keep(&mut self, bytes: &[u8]) {
@@ -97,7 +96,7 @@ impl Ends {
     }
 
     /// All of the stream if it fits, else its ends around a note on what is missing.
-    pub(crate) fn excerpt(&self, uri: &ArtifactUri) -> String {
+    pub(crate) fn excerpt(&self, uri: Option<&ArtifactUri>) -> String {
         if self.bytes <= self.room as u64 {
             return String::from_utf8_lossy(&[self.head.as_slice(), &self.tail].concat())
                 .into_owned();
@@ -111,14 +110,16 @@ impl Ends {
         let first = count_newlines(head) + 1;
         let last = (self.newlines - count_newlines(tail)).max(first);
         let bytes = self.bytes - (head.len() + tail.len()) as u64;
-        let kept = if self.bytes > MOST_KEPT_MB << 20 {
-            format!("The first {MOST_KEPT_MB} MB are")
-        } else {
-            "The full output is".to_owned()
+        let advice = "search or page it with read_artifact";
+        let rest = match uri {
+            None => "They could not be stored".to_owned(),
+            Some(uri) if self.bytes > MOST_KEPT_MB << 20 => {
+                format!("The first {MOST_KEPT_MB} MB are in {uri}; {advice}")
+            }
+            Some(uri) => format!("The full output is in {uri}; {advice}"),
         };
         format!(
-            "{}\n[Left out: lines {first}-{last} ({bytes} bytes). {kept} in {uri}; \
-             search or page it with read_artifact.]\n{}",
+            "{}\n[Left out: lines {first}-{last} ({bytes} bytes). {rest}.]\n{}",
             String::from_utf8_lossy(head).trim_end_matches(['\n', char::REPLACEMENT_CHARACTER]),
             String::from_utf8_lossy(tail).trim_start_matches(char::REPLACEMENT_CHARACTER),
         )

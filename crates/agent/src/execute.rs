@@ -1,7 +1,7 @@
 //! Runs one allowed call, and turns what it gave into an artifact and a result.
 
 use senota_config::Redactor;
-use senota_events::{Call, CallResult, Outcome, Result, Target};
+use senota_events::{Call, CallResult, Error, Outcome, Result, Target};
 use senota_store::{Artifact, Store};
 use senota_tools::{Context, Failure, Prepared, Report};
 use serde_json::Value;
@@ -23,10 +23,12 @@ pub(crate) struct Executed {
     pub artifact: Artifact,
     /// What to ask the user, if that is what the tool does.
     pub question: Option<String>,
+    /// Why its output could not be stored, if so.
+    pub lost: Option<Error>,
 }
 
 impl Ready<'_> {
-    /// A tool's failure is a result. An error means that its output could not be kept.
+    /// A tool's failure is a result. An error means that the store is out of order.
     pub(crate) async fn execute(
         self,
         store: &Store,
@@ -50,7 +52,7 @@ impl Ready<'_> {
         if report.outcome == Outcome::Failed && context.cancel.is_cancelled() {
             report.outcome = Outcome::Cancelled;
         }
-        let (excerpt, artifact) = capture.finish().await?;
+        let (excerpt, artifact, lost) = capture.finish().await?;
 
         let question = (contract.target == Target::Person).then(|| excerpt.trim().to_owned());
         let observation = if question.is_some() && report.outcome == Outcome::Succeeded {
@@ -75,7 +77,7 @@ impl Ready<'_> {
             changes: report.changes,
             confinement: report.confinement,
         };
-        Ok(Executed { result, artifact, question })
+        Ok(Executed { result, artifact, question, lost })
     }
 }
 

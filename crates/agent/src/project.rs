@@ -16,7 +16,7 @@ pub(crate) fn refresh_context(scribe: &mut Scribe<'_>, redactor: &Redactor, page
     let Some(root) = scribe.transcript.workspace.clone() else { return };
     let limit = 2 * page_bytes;
     let mut files = Vec::new();
-    let mut too_large = Vec::new();
+    let mut warnings = Vec::new();
     for path in CONTEXT_FILES {
         // Three times the limit of text is more than the limit in any encoding.
         let mut text = match read(Path::new(&root), path, 3 * limit) {
@@ -33,14 +33,17 @@ pub(crate) fn refresh_context(scribe: &mut Scribe<'_>, redactor: &Redactor, page
             text.truncate(text.floor_char_boundary(limit));
             let line = text.lines().count();
             text = format!("{text}\n[Cut off. The rest is in {path}, from line {line}.]");
-            too_large.push(Code::ContextTooLarge.with("path", path).with("limit", limit));
+            warnings.push(Code::ContextTooLarge.with("path", path).with("limit", limit));
+        }
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            warnings.push(Code::InputNotText.with("path", path));
         }
         if !text.is_empty() {
             files.push(ContextFile { path: path.to_owned(), text });
         }
     }
     if files != scribe.transcript.context_files {
-        for warning in &too_large {
+        for warning in &warnings {
             scribe.client.warn(warning);
         }
         scribe.stage(Body::ContextChanged { files });

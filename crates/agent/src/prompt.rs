@@ -79,7 +79,11 @@ pub(crate) fn tool_response(observation: &str) -> String {
 }
 
 pub(crate) fn file(file: &ContextFile) -> String {
-    format!("<file path={}>\n{}\n</file>", json!(file.path), contain(file.text.trim_end(), "file"))
+    format!(
+        "<user_file path={}>\n{}\n</user_file>",
+        json!(file.path),
+        contain(file.text.trim_end(), "user_file")
+    )
 }
 
 pub(crate) fn project_context(files: &[ContextFile], is_update: bool) -> String {

@@ -61,7 +61,7 @@ async fn unknown_outcome(
 ) -> Result<CallResult> {
     let mut ends = Ends::new(capture::room(Excerpt::HeadAndTail, page_bytes));
     let artifact = store.recover_spool(&call, |bytes| ends.push(bytes))?.finish().await?;
-    let output = match ends.excerpt(&artifact.uri()).trim_end() {
+    let output = match ends.excerpt(Some(&artifact.uri())).trim_end() {
         "" => "It had printed nothing.".to_owned(),
         output => format!("Its output so far:\n{output}"),
     };

@@ -149,9 +149,9 @@ impl Session {
         self.transcript.workspace.as_deref()
     }
 
-    /// The `provider/model` that last replied in it.
+    /// The `provider/model` of its last turn.
     pub fn last_model(&self) -> Option<&str> {
-        self.transcript.replying_model.as_deref()
+        self.transcript.model.as_deref()
     }
 
     /// The mode of its last turn.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use senota_actions::{Schema, ToolSpec, Toolset};
-use senota_events::{Contract, Crossing, NetworkUse, Target, WorkspaceUse};
+use senota_events::{Contract, Crossing, NetworkUse, REDACTED, Target, WorkspaceUse};
 use senota_tools::{Context, Failure, Plan, Prepared, Tool};
 use serde_json::Value;
 
@@ -58,6 +58,13 @@ impl Entry {
         arguments: &Value,
         context: &Context,
     ) -> Result<Box<dyn Prepared>, Failure> {
+        // A file tool can tell whether the mark would reach a file. Nobody can of a command.
+        if self.contract().target == Target::Sandbox && arguments.to_string().contains(REDACTED) {
+            return Err(Failure(format!(
+                "{REDACTED} only stands for a secret that is hidden from you, and would take its \
+                 place. Leave the secret where it is."
+            )));
+        }
         let prepared = self.tool.prepare(arguments, context)?;
         if !allows(self.contract(), prepared.plan()) {
             return Err(Failure("The call would do more than this tool's contract allows.".into()));

@@ -1,12 +1,12 @@
 //! A journal folded into what the model is sent and what is still open.
 //!
 //! A live turn and a reopened session go through the same fold, so every request can be rebuilt
-//! from the journal. It only ever appends to what a model has been sent.
+//! from the journal. It only ever appends to what a model has accepted.
 
 use std::sync::Arc;
 
 use senota_events::{
-    AttemptId, Body, Call, CallResult, ContextFile, Ending, Message, Mode, Reply, Role,
+    AttemptId, Body, Call, CallResult, Code, ContextFile, Ending, Message, Mode, Reply, Role,
 };
 
 use crate::prompt;
@@ -27,9 +27,9 @@ pub struct Transcript {
     pub(crate) request: String,
     pub(crate) turn: TurnState,
     pub(crate) mode: Option<Mode>,
-    /// The model of the current turn, and the last one that gave a reply.
-    asked_model: Option<String>,
-    pub(crate) replying_model: Option<String>,
+    pub(crate) model: Option<String>,
+    /// The conversation's end before the user's last message, until a model replies to that.
+    before_request: Option<End>,
 }
 
 #[derive(Clone, Default)]
@@ -44,6 +44,13 @@ pub(crate) enum TurnState {
     Idle,
     Running,
     AwaitingApproval,
+}
+
+#[derive(Clone, Copy)]
+struct End {
+    messages: usize,
+    last_length: usize,
+    was_sent: bool,
 }
 
 struct Tracked {
@@ -76,6 +83,7 @@ impl Transcript {
                 self.context_files.clone_from(files);
             }
             Body::UserMessage { text, attachments } => {
+                self.before_request = Some(self.end());
                 for file in attachments {
                     self.tell(&prompt::file(file));
                 }
@@ -86,10 +94,19 @@ impl Transcript {
             Body::TurnStarted { model, mode } => {
                 self.mode = Some(*mode);
                 self.turn = TurnState::Running;
-                self.asked_model = Some(model.clone());
+                self.model = Some(model.clone());
             }
             Body::TurnFinished(Ending::AwaitingApproval) => self.turn = TurnState::AwaitingApproval,
-            Body::TurnFinished(_) => self.turn = TurnState::Idle,
+            Body::TurnFinished(ending) => {
+                self.turn = TurnState::Idle;
+                // A message that did not fit would fail every later request too.
+                if let Ending::Failed { error } = ending
+                    && error.code() == Code::ContextOverflow
+                    && let Some(end) = self.before_request.take()
+                {
+                    self.go_back_to(end);
+                }
+            }
             Body::ModelRequested { attempt } => {
                 self.open_request = Some(attempt.clone());
                 self.was_sent = true;
@@ -118,7 +135,7 @@ impl Transcript {
 
     fn replied(&mut self, reply: &Reply) {
         self.open_request = None;
-        self.replying_model.clone_from(&self.asked_model);
+        self.before_request = None;
         let text = if reply.history.trim().is_empty() { prompt::NO_REPLY } else { &reply.history };
         self.push(Message { opaque: reply.opaque.clone(), ..Message::new(Role::Assistant, text) });
         let track =
@@ -138,6 +155,20 @@ impl Transcript {
                 self.tell(&prompt::tool_response(&observation));
             }
         }
+    }
+
+    fn end(&self) -> End {
+        let last_length = self.messages().last().map_or(0, |message| message.text.len());
+        End { messages: self.messages().len(), last_length, was_sent: self.was_sent }
+    }
+
+    fn go_back_to(&mut self, end: End) {
+        let messages = &mut Arc::make_mut(&mut self.conversation).messages;
+        messages.truncate(end.messages);
+        if let Some(last) = messages.last_mut() {
+            last.text.truncate(end.last_length);
+        }
+        self.was_sent = end.was_sent;
     }
 
     fn tracked(&mut self, call: &AttemptId) -> Option<&mut Tracked> {

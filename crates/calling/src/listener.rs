@@ -40,9 +40,7 @@ impl<'a, R: Recorder> Listener<'a, R> {
                 let clean = self.reasoning_redactor.push(text.as_bytes());
                 self.hear_reasoning(&clean);
             }
-            Chunk::Progress { stage, done, total } => {
-                self.recorder.show(Live::Progress { stage, done, total });
-            }
+            Chunk::Progress(progress) => self.recorder.show(Live::Progress(progress)),
         }
         if self.parser.is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

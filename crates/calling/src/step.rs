@@ -51,6 +51,7 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// Gets one whole reply, which the caller records. Nothing of a failed attempt is used.
     pub async fn run(&self, recorder: &mut impl Recorder) -> Result<Reply> {
+        self.check_fit()?;
         let mut retries = Retries::default();
         loop {
             let attempt = AttemptId::generate();
@@ -69,6 +70,20 @@ impl Step<'_> {
             recorder.record(failed).await?;
             let waited = self.cancel.run_until_cancelled(tokio::time::sleep(wait.ok_or(error)?));
             waited.await.ok_or(Code::Cancelled)?;
+        }
+    }
+
+    /// Some servers drop the start of a conversation that is too long, and answer as if all is well.
+    fn check_fit(&self) -> Result<()> {
+        // More than nearly any text has, so that what is refused here surely does not fit.
+        const BYTES_PER_TOKEN: usize = 5;
+        let texts = self.messages.iter().map(|message| message.text.len());
+        let tokens = (self.system.len() + texts.sum::<usize>()) / BYTES_PER_TOKEN;
+        match self.model.settings.context_window {
+            Some(window) if tokens > window.get() as usize => {
+                Err(Code::ContextOverflow.with("cause", format!("{tokens}+ / {window} tokens")))
+            }
+            _ => Ok(()),
         }
     }
 

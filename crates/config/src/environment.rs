@@ -10,10 +10,16 @@ use senota_events::Language;
 #[derive(Clone, Default)]
 pub struct Environment(Vec<(OsString, OsString)>);
 
+impl FromIterator<(OsString, OsString)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (OsString, OsString)>>(variables: I) -> Self {
+        Self(variables.into_iter().collect())
+    }
+}
+
 impl Environment {
     /// This process's variables.
     pub fn of_process() -> Self {
-        Self(std::env::vars_os().collect())
+        std::env::vars_os().collect()
     }
 
     /// All of them, for the sandbox to choose from.

@@ -68,6 +68,7 @@ pub(crate) struct ProviderSettings {
     #[serde(deserialize_with = "http_url")]
     pub base_url: Option<Url>,
     pub api_key: Option<String>,
+    #[serde(deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
     pub timeout_s: Option<NonZeroU32>,
 }
@@ -112,6 +113,14 @@ fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D
     }
 }
 
+fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err(de::Error::custom("api_key_env names a variable; the key itself is api_key"));
+    }
+    Ok(Some(name))
+}
+
 fn temperature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     let value = f64::deserialize(deserializer)?;
     if !value.is_finite() || value < 0.0 {
@@ -136,9 +145,13 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<File> {
         .map_err(|error| invalid(path, text, error.span(), error.message()))
 }
 
-/// Names the line but does not quote it, since it may hold a key.
+/// Names the line but quotes neither it nor a misplaced string, since either may hold a key.
 fn invalid(path: &Path, text: &str, span: Option<std::ops::Range<usize>>, cause: &str) -> Error {
     let before = &text.as_bytes()[..span.map_or(0, |span| span.start.min(text.len()))];
+    let cause = match (cause.split_once(" string \""), cause.rsplit_once('"')) {
+        (Some((before, _)), Some((_, after))) => format!("{before} string{after}"),
+        _ => cause.to_owned(),
+    };
     Code::SettingsInvalid
         .with("path", path.display())
         .with("line", memchr::memchr_iter(b'\n', before).count() + 1)

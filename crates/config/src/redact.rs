@@ -10,6 +10,15 @@ use senota_events::REDACTED;
 
 /// Anything shorter is a placeholder such as `none`, and removing it would mangle ordinary text.
 const SHORTEST_SECRET: usize = 8;
+/// What the manuals of local servers tell people to give as a key.
+const PLACEHOLDERS: &[&str] = &[
+    "anything",
+    "lm-studio",
+    "no-key-required",
+    "not-needed",
+    "placeholder",
+    "sk-no-key-required",
+];
 
 /// The secrets that Senota knows.
 #[derive(Clone, Debug, Default)]
@@ -18,8 +27,9 @@ pub struct Redactor(Arc<[SecretString]>);
 impl Redactor {
     /// Removes these secrets.
     pub fn new(secrets: impl IntoIterator<Item = SecretString>) -> Self {
+        let is_real = |text: &str| text.len() >= SHORTEST_SECRET && !PLACEHOLDERS.contains(&text);
         let mut secrets: Vec<_> =
-            secrets.into_iter().filter(|s| s.expose_secret().len() >= SHORTEST_SECRET).collect();
+            secrets.into_iter().filter(|s| is_real(s.expose_secret())).collect();
         secrets.sort_by_key(|secret| Reverse(secret.expose_secret().len()));
         Self(secrets.into())
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use senota_events::{Code, Error, Result};
 use toml_edit::{DocumentMut, Item};
 use url::Url;
@@ -135,6 +135,11 @@ impl Settings {
             }
             (None, None) => None,
         };
+        let is_sendable =
+            |key: &SecretString| key.expose_secret().chars().all(|c| c.is_ascii_graphic());
+        if !api_key.iter().all(is_sendable) {
+            return Err(fail(Code::ApiKeyInvalid));
+        }
         Ok(Endpoint {
             provider: provider.to_owned(),
             protocol: table.protocol.unwrap_or_default(),

@@ -27,6 +27,7 @@ pub enum Code {
     MessageTooLarge,
     InputUnreadable,
     InputNotText,
+    InputIgnored,
     TerminalFailed,
     OutputFailed,
     // Settings
@@ -40,6 +41,7 @@ pub enum Code {
     ProviderUnknown,
     ProviderIncomplete,
     ApiKeyMissing,
+    ApiKeyInvalid,
     // Providers
     ProviderUnreachable,
     ProviderTimeout,
@@ -63,6 +65,7 @@ pub enum Code {
     BuiltinUnusable,
     // The store
     StoreFailed,
+    OutputNotStored,
     StoreTooNew,
     JournalDamaged,
     SessionNotFound,

@@ -174,14 +174,18 @@ pub enum Live<'a> {
     /// More of the model's reasoning.
     Reasoning(&'a str),
     /// A slow stage of getting a built-in model to answer.
-    Progress {
-        /// What it is doing.
-        stage: Stage,
-        /// How much is done.
-        done: u64,
-        /// Out of how much, if that is known.
-        total: Option<u64>,
-    },
+    Progress(Progress),
+}
+
+/// How far a slow stage has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// What is being done.
+    pub stage: Stage,
+    /// How much is done.
+    pub done: u64,
+    /// Out of how much, if that is known.
+    pub total: Option<u64>,
 }
 
 /// A slow stage of getting a built-in model to answer.

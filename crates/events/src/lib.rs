@@ -15,7 +15,7 @@ pub use call::{Call, CallResult, ChangeKind, FileChange, Outcome, Problem};
 pub use catalogue::Language;
 pub use contract::{Contract, Excerpt, NetworkUse, Target, WorkspaceUse};
 pub use error::{Code, Error, Result};
-pub use event::{Body, ContextFile, Ending, Event, Live, Reply, Stage};
+pub use event::{Body, ContextFile, Ending, Event, Live, Progress, Reply, Stage};
 pub use id::{ArtifactUri, AttemptId, RuleId, SessionId};
 pub use message::{Message, OpaqueReasoning, Role, Usage};
 

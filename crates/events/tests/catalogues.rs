@@ -13,7 +13,7 @@ fn outline(catalogue: &str) -> BTreeMap<String, BTreeSet<&str>> {
         match line.split_once(" =") {
             Some((name, _)) if !name.starts_with(' ') => (message, key) = (name, name.to_owned()),
             Some((name, _)) if name.starts_with("    .") => {
-                key = format!("{message}{}", name.trim())
+                key = format!("{message}{}", name.trim());
             }
             _ => {}
         }

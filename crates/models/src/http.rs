@@ -78,6 +78,9 @@ impl Http {
         let ended = self.bounded(response).chain(futures_util::stream::iter([Ok("\n\n".into())]));
         SseByteStream::new(ended).filter_map(move |event| {
             std::future::ready(match event {
+                Ok(event) if event.event.as_deref() == Some("error") => {
+                    Some(Err(self.refusal(None, &event.data.unwrap_or_default())))
+                }
                 Ok(event) => event.data.filter(|data| !data.trim().is_empty()).map(Ok),
                 Err(cause) => Some(Err(self.stream_error(&cause))),
             })
@@ -108,10 +111,7 @@ impl Http {
     }
 
     fn transport_error(&self, cause: &reqwest::Error) -> Error {
-        let code = if cause.is_builder() {
-            // The only part of a request that can be malformed is the key in its header.
-            Code::Unauthorized
-        } else if cause.is_connect() {
+        let code = if cause.is_connect() {
             Code::ProviderUnreachable
         } else if cause.is_timeout() {
             Code::ProviderTimeout

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use async_trait::async_trait;
 use senota_config::{ModelId, ModelSettings};
-use senota_events::{Message, OpaqueReasoning, Stage, Usage};
+use senota_events::{Message, OpaqueReasoning, Progress, Usage};
 
 use crate::Failure;
 
@@ -47,14 +47,7 @@ pub enum Chunk<'a> {
     /// Reasoning that the provider keeps apart from the text.
     Reasoning(&'a str),
     /// A slow stage before the reply.
-    Progress {
-        /// What is being done.
-        stage: Stage,
-        /// How much is done.
-        done: u64,
-        /// Out of how much, if that is known.
-        total: Option<u64>,
-    },
+    Progress(Progress),
 }
 
 /// What is known of a reply once it has ended.

@@ -69,9 +69,7 @@ impl Provider for Builtin {
         while let Some(update) = updates.recv().await {
             let flow = match update {
                 Update::Text(text) => on_chunk(Chunk::Text(&text)),
-                Update::Progress(Progress { stage, done, total }) => {
-                    on_chunk(Chunk::Progress { stage: stage_of(stage), done, total })
-                }
+                Update::Progress(at) => on_chunk(Chunk::Progress(progress(at))),
             };
             if flow.is_break() {
                 break;
@@ -131,13 +129,14 @@ fn message(message: &Message) -> inference::Message {
     inference::Message { role, text: message.text.clone() }
 }
 
-fn stage_of(stage: inference::Stage) -> Stage {
-    match stage {
+fn progress(Progress { stage, done, total }: Progress) -> senota_events::Progress {
+    let stage = match stage {
         inference::Stage::Downloading => Stage::Downloading,
         inference::Stage::Quantising => Stage::Quantising,
         inference::Stage::Loading => Stage::Loading,
         inference::Stage::Reading => Stage::Reading,
-    }
+    };
+    senota_events::Progress { stage, done, total }
 }
 
 fn coded(error: InferenceError) -> Error {

@@ -29,6 +29,9 @@ pub(crate) enum Command {
     Rules {
         #[command(subcommand)]
         command: Option<RulesCommand>,
+        /// List one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
     },
     /// Print the full output of a call
     Artifact {
@@ -63,7 +66,7 @@ pub(crate) struct Chat {
     /// Grant every approval that this run asks for
     #[arg(long, short)]
     pub yes: bool,
-    /// Send a text file with the message; may be repeated
+    /// Send a text file with the message, or - for standard input; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<PathBuf>,
     /// Stop a turn after this many model replies [default: 250]
@@ -101,11 +104,7 @@ pub(crate) enum SessionCommand {
 #[derive(Subcommand)]
 pub(crate) enum RulesCommand {
     /// List the rules (the default)
-    List {
-        /// Print one JSON object per line
-        #[arg(long)]
-        json: bool,
-    },
+    List,
     /// Remove rules, so that their calls ask again
     Revoke {
         /// Their ids

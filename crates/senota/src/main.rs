@@ -39,7 +39,7 @@ fn start(command: Command, environment: Environment, screen: Screen) -> Result<E
         let exit = match command {
             Command::Chat(arguments) => commands::chat::run(&app, arguments).await,
             Command::Session(command) => commands::session::run(&app, command).await,
-            Command::Rules { command } => commands::rules::run(&app, command).await,
+            Command::Rules { command, json } => commands::rules::run(&app, command, json).await,
             Command::Artifact { uri } => commands::artifact::run(&app, &uri).await,
         };
         app.close().await;

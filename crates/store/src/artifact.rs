@@ -98,14 +98,15 @@ impl Store {
 }
 
 impl Spool {
-    /// Adds to the output.
+    /// Adds to the output. A failure empties the spool, so that a full disk has room again for
+    /// the call's outcome.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if bytes.is_empty() {
             return Ok(());
         }
         if let Err(cause) = self.append(bytes) {
-            // What is kept must be what was hashed, even when the disk fills up mid-write.
-            let _ = self.file.as_ref().map(|file| file.set_len(self.bytes));
+            let _ = fs::remove_file(self.path());
+            *self = self.store.spool(&self.call);
             return Err(self.store.failure(cause));
         }
         self.count(bytes);

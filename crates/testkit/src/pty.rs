@@ -14,7 +14,7 @@ const COLUMNS: u16 = 160;
 /// A terminal with Senota running in it.
 pub struct Pty {
     child: Box<dyn Child + Send + Sync>,
-    master: Box<dyn MasterPty + Send>,
+    _master: Box<dyn MasterPty + Send>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -50,7 +50,7 @@ impl Pty {
                 terminal.lock().unwrap().receive(&buffer[..length]);
             }
         });
-        Self { child, master: pair.master, shared }
+        Self { child, _master: pair.master, shared }
     }
 
     /// The text on the screen.
@@ -69,13 +69,10 @@ impl Pty {
         assert!(eventually(|| self.screen().contains(text)), "no {text:?} in:\n{}", self.screen());
     }
 
-    /// Waits until the program reads keys at a line that contains `prompt`, and types `keys`.
+    /// Waits until the cursor is on a line that contains `prompt`, and types `keys`.
     #[track_caller]
     pub fn answer(&self, prompt: &str, keys: &str) {
-        let is_asking = || {
-            let line = self.shared.lock().unwrap().cursor_line();
-            line.contains(prompt) && self.reads_keys()
-        };
+        let is_asking = || self.shared.lock().unwrap().cursor_line().contains(prompt);
         assert!(eventually(is_asking), "not asked {prompt:?} in:\n{}", self.screen());
         let row = self.shared.lock().unwrap().emulator.screen().cursor_position().0;
         self.press(keys);
@@ -98,12 +95,6 @@ impl Pty {
         let has_ended = eventually(|| self.child.try_wait().unwrap().is_some());
         assert!(has_ended, "still running:\n{}", self.screen());
         assert_eq!(self.child.wait().unwrap().exit_code(), code, "{}", self.screen());
-    }
-
-    /// Whether the terminal has left line mode, as prompts make it do.
-    fn reads_keys(&self) -> bool {
-        const LINE_MODE: u32 = rustix::termios::LocalModes::ICANON.bits();
-        self.master.get_termios().is_some_and(|modes| modes.local_flags.bits() & LINE_MODE == 0)
     }
 }
 

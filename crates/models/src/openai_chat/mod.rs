@@ -52,7 +52,11 @@ impl Provider for OpenaiChat {
         let mut events = pin!(http.events(response));
         loop {
             match events.next().await {
+                // Proxies send this after a failure too, so only a finish reason makes it an end.
                 Some(Ok(data)) if data.trim() == "[DONE]" => {
+                    if !reader.has_finished() {
+                        return Err(http.error(Code::StreamBroken, "no finish_reason").into());
+                    }
                     let _ = tokio::time::timeout(DRAIN, events.count()).await;
                     break;
                 }
@@ -64,7 +68,7 @@ impl Provider for OpenaiChat {
                 // Only the usage can be missing once the finish reason has come.
                 None | Some(Err(_)) if reader.has_finished() => break,
                 Some(Err(error)) => return Err(error.into()),
-                None => return Err(http.error(Code::StreamBroken, "no end marker").into()),
+                None => return Err(http.error(Code::StreamBroken, "no finish_reason").into()),
             }
         }
         Ok(reader.finish())

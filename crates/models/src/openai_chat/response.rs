@@ -84,8 +84,8 @@ impl<'a> Reader<'a> {
 
     fn read(&mut self, chunk: &Value, content_field: &str) -> Result<ControlFlow<()>> {
         let choice = &chunk["choices"][0];
-        if let Some(error) = [&chunk["error"], &choice["error"]].into_iter().find(|e| !e.is_null())
-        {
+        let flat = if chunk["object"] == "error" { chunk } else { &chunk["error"] };
+        if let Some(error) = [flat, &choice["error"]].into_iter().find(|error| !error.is_null()) {
             return Err(self.http.refusal(None, &error.to_string()));
         }
         self.read_usage(&chunk["usage"]);
@@ -93,9 +93,12 @@ impl<'a> Reader<'a> {
 
         let content = &choice[content_field];
         self.reasoning_details.extend(items(&content["reasoning_details"]).cloned());
-        for (position, call) in (0..).zip(items(&content["tool_calls"])) {
-            let native = self.native_calls.entry(call["index"].as_u64().unwrap_or(position));
-            native.or_default().extend(&call["function"]);
+        for call in items(&content["tool_calls"]) {
+            // Without an index, a name starts the next call and the rest belongs to the last.
+            let last = self.native_calls.keys().next_back().copied().unwrap_or(0);
+            let is_named = call["function"]["name"].as_str().is_some_and(|name| !name.is_empty());
+            let index = call["index"].as_u64().unwrap_or(last.saturating_add(is_named.into()));
+            self.native_calls.entry(index).or_default().extend(&call["function"]);
         }
         let text = |field: &str| content[field].as_str().filter(|text| !text.is_empty());
         let reasoning = text("reasoning_content").or_else(|| text("reasoning"));

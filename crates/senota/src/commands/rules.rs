@@ -7,13 +7,11 @@ use crate::cli::RulesCommand;
 use crate::exit::Exit;
 use crate::terminal::{Screen, describe, print_json, print_table};
 
-pub(crate) async fn run(app: &App, command: Option<RulesCommand>) -> Result<Exit> {
+pub(crate) async fn run(app: &App, command: Option<RulesCommand>, json: bool) -> Result<Exit> {
     let screen = app.screen;
-    match command.unwrap_or(RulesCommand::List { json: false }) {
-        RulesCommand::List { json: true } => {
-            app.store.rules().await?.iter().try_for_each(print_json)?
-        }
-        RulesCommand::List { json: false } => {
+    match command.unwrap_or(RulesCommand::List) {
+        RulesCommand::List if json => app.store.rules().await?.iter().try_for_each(print_json)?,
+        RulesCommand::List => {
             let rows = app.store.rules().await?.iter().map(|rule| row(screen, rule)).collect();
             print_table(screen, "rules", rows)?;
         }

@@ -37,7 +37,7 @@ async fn list(app: &App, limit: u32) -> Result<()> {
                 .to_zoned_datetime(zone.clone())
                 .strftime("%Y-%m-%d %H:%M")
                 .to_string(),
-            session.status,
+            app.screen.text(&format!("status.{}", session.status), &[]),
             session.workspace.unwrap_or_default(),
             session.title.unwrap_or_default(),
         ]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use senota_events::Stage;
+use senota_events::{Progress, Stage};
 
 use super::Screen;
 
@@ -31,7 +31,7 @@ impl Activity {
         }
     }
 
-    pub(super) fn progress(&mut self, stage: Stage, done: u64, total: Option<u64>) {
+    pub(super) fn progress(&mut self, Progress { stage, done, total }: Progress) {
         let label = |screen: Screen| screen.text(&format!("stage.{}", <&str>::from(stage)), &[]);
         let tenths = total.and_then(|total| (done * 10).checked_div(total)).unwrap_or(0);
         if !self.screen.stderr_is_terminal {

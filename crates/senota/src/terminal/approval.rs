@@ -1,11 +1,9 @@
-//! Asking the person at the terminal.
-
-use std::io;
+//! Asking the person at the terminal whether a call may run.
 
 use console::{Style, style};
-use senota_events::{ApprovalRequest, Code, Crossing, Decision, Error, Preview, Result};
+use senota_events::{ApprovalRequest, Crossing, Decision, Preview, Result};
 
-use super::{Screen, describe, inert};
+use super::{Screen, ask_line, describe, inert};
 
 /// Shows why a call asks, and all of its command or diff.
 pub(super) fn show_request(screen: Screen, request: &ApprovalRequest) {
@@ -34,47 +32,25 @@ pub(super) fn show_request(screen: Screen, request: &ApprovalRequest) {
     screen.say(&card.join("\n"));
 }
 
-/// Takes a whole line, so that no stray key can approve anything.
-pub(super) async fn ask_decision(screen: Screen, request: &ApprovalRequest) -> Result<Decision> {
+/// Takes a whole line, so that no stray key can approve anything. `None` after Ctrl-D.
+pub(super) async fn ask_decision(
+    screen: Screen,
+    request: &ApprovalRequest,
+) -> Result<Option<Decision>> {
     let covers = describe::coverage(screen, &request.tool, &request.coverage);
     screen.note(&screen.text("approval.covers", &[("covers", &covers)]));
-    loop {
-        discard_typed_ahead();
-        let line = ask_line(screen.text("approval.choices", &[])).await?;
-        let (word, rest) = line.trim().split_once([' ', ',', ':']).unwrap_or((line.trim(), ""));
-        match (word.to_lowercase().as_str(), rest.trim()) {
-            ("y" | "yes" | "once", "") => return Ok(Decision::Once),
-            ("s" | "session", "") => return Ok(Decision::Session),
-            ("a" | "always", "") => return Ok(Decision::Always),
-            ("n" | "no", "") => {
-                return Ok(deny(&ask_line(screen.text("approval.reason", &[])).await?));
-            }
-            ("n" | "no", reason) => return Ok(deny(reason)),
-            _ => {}
-        }
+    while let Some(line) = ask_line(screen.text("approval.choices", &[])).await? {
+        let ends_word = |c: char| c.is_whitespace() || matches!(c, ',' | ':' | '，' | '：');
+        let (word, rest) = line.split_once(ends_word).unwrap_or((&line, ""));
+        let reason = match (word.to_lowercase().as_str(), rest.trim()) {
+            ("y" | "yes" | "once", "") => return Ok(Some(Decision::Once)),
+            ("s" | "session", "") => return Ok(Some(Decision::Session)),
+            ("a" | "always", "") => return Ok(Some(Decision::Always)),
+            ("n" | "no", "") => ask_line(screen.text("approval.reason", &[])).await?,
+            ("n" | "no", reason) => Some(reason.to_owned()),
+            _ => continue,
+        };
+        return Ok(Some(Decision::Deny { reason: reason.filter(|reason| !reason.is_empty()) }));
     }
-}
-
-fn deny(reason: &str) -> Decision {
-    Decision::Deny { reason: Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty()) }
-}
-
-/// Reads one line. Ctrl-C is [`Code::Cancelled`].
-pub(crate) async fn ask_line(prompt: String) -> Result<String> {
-    let ask = move || dialoguer::Input::new().with_prompt(prompt).allow_empty(true).interact_text();
-    let asked = tokio::task::spawn_blocking(ask).await;
-    asked.map_err(|cause| Code::TerminalFailed.with("cause", cause))?.map_err(prompt_error)
-}
-
-pub(super) fn prompt_error(dialoguer::Error::IO(cause): dialoguer::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::Interrupted => Code::Cancelled.into(),
-        _ => Code::TerminalFailed.with("cause", cause),
-    }
-}
-
-/// What was typed before the question appeared is no answer to it.
-fn discard_typed_ahead() {
-    #[cfg(unix)]
-    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    Ok(None)
 }

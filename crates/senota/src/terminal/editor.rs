@@ -6,8 +6,9 @@ use reedline::{
     FileBackedHistory, History, HistoryItem, Prompt, PromptEditMode, PromptHistorySearch, Reedline,
     Signal, SimpleMatchHighlighter,
 };
-use senota_events::{Code, Error, Result};
+use senota_events::Result;
 
+use super::line::failure;
 use super::{Screen, inert};
 
 const MOST_REMEMBERED: usize = 1000;
@@ -47,10 +48,6 @@ impl Editor {
             }
         }
     }
-}
-
-fn failure(cause: impl std::fmt::Display) -> Error {
-    Code::TerminalFailed.with("cause", cause)
 }
 
 struct Chevron;

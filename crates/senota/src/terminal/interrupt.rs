@@ -1,30 +1,48 @@
 //! Ctrl-C during a turn: the first cancels it cleanly, the second ends the process.
 
-use senota_events::{Code, Result};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use senota_events::Result;
+use signal_hook::consts::SIGINT;
+use signal_hook::{SigId, flag};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::line::failure;
 use crate::exit::Exit;
 
-/// Cancels on an interrupt for as long as the returned handle lives.
-pub(crate) fn watch(cancel: CancellationToken) -> Result<AbortOnDropHandle<()>> {
+/// Watches for as long as it lives.
+pub(crate) struct Watch {
+    task: JoinHandle<()>,
+    hooks: [SigId; 2],
+}
+
+pub(crate) fn watch(cancel: CancellationToken) -> Result<Watch> {
     let mut interrupts = listen()?;
-    Ok(AbortOnDropHandle::new(tokio::spawn(async move {
+    // In the handler itself, so that it works when the thread is stuck on a full pipe. It is as
+    // safe as `kill -9`: commands die with us, and the next turn reports what was open.
+    let (was_interrupted, status) = (Arc::new(AtomicBool::new(false)), Exit::Interrupted as i32);
+    let second = flag::register_conditional_shutdown(SIGINT, status, Arc::clone(&was_interrupted));
+    let hooks =
+        [second.map_err(failure)?, flag::register(SIGINT, was_interrupted).map_err(failure)?];
+    let task = tokio::spawn(async move {
         interrupts.recv().await;
         cancel.cancel();
-        interrupts.recv().await;
-        // As safe as `kill -9`: commands die with us, and the next turn reports what was open.
-        std::process::exit(Exit::Interrupted as i32);
-    })))
+    });
+    Ok(Watch { task, hooks })
 }
 
-#[cfg(unix)]
-pub(super) fn listen() -> Result<tokio::signal::unix::Signal> {
-    let signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
-    signal.map_err(|cause| Code::TerminalFailed.with("cause", cause))
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.task.abort();
+        for hook in self.hooks {
+            signal_hook::low_level::unregister(hook);
+        }
+    }
 }
 
-#[cfg(windows)]
-pub(super) fn listen() -> Result<tokio::signal::windows::CtrlC> {
-    tokio::signal::windows::ctrl_c().map_err(|cause| Code::TerminalFailed.with("cause", cause))
+pub(super) fn listen() -> Result<Signal> {
+    signal(SignalKind::interrupt()).map_err(failure)
 }

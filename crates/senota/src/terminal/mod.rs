@@ -7,6 +7,7 @@ mod approval;
 pub(crate) mod describe;
 mod editor;
 pub(crate) mod interrupt;
+mod line;
 mod markdown;
 mod picker;
 mod print;
@@ -14,8 +15,8 @@ mod replay;
 mod screen;
 mod view;
 
-pub(crate) use approval::ask_line;
 pub(crate) use editor::Editor;
+pub(crate) use line::ask_line;
 pub(crate) use picker::pick_model;
 pub(crate) use print::{inert, print_json, print_table, written};
 pub(crate) use replay::replay;

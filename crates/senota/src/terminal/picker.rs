@@ -5,10 +5,10 @@ use dialoguer::theme::ColorfulTheme;
 use dialoguer::{Input, Select};
 use indicatif::DecimalBytes;
 use senota_config::{BUILTIN, ModelId, READY_MADE, Settings};
-use senota_events::{Code, Result};
+use senota_events::{Code, Error, Result};
 use senota_inference::{PRESETS, Source};
 
-use super::approval::prompt_error;
+use super::line::failure;
 use super::{Screen, inert, interrupt};
 
 struct Choice<'a> {
@@ -70,4 +70,12 @@ fn choices(screen: Screen, settings: &Settings) -> Vec<Choice<'_>> {
             ),
         });
     configured.chain(builtin).chain(ready_made).collect()
+}
+
+fn prompt_error(dialoguer::Error::IO(cause): dialoguer::Error) -> Error {
+    if cause.kind() == std::io::ErrorKind::Interrupted {
+        Code::Cancelled.into()
+    } else {
+        failure(cause)
+    }
 }

@@ -9,12 +9,13 @@ use senota_events::{
     ApprovalRequest, AttemptId, Body, Call, CallResult, Code, Decision, Ending, Error, Event, Live,
     Outcome, Reply, Result, Stage,
 };
-use tokio_util::sync::CancellationToken;
 
 use super::activity::Activity;
 use super::markdown::Markdown;
 use super::print::print;
 use super::{Screen, approval, describe, inert, print_json};
+
+const PARTIAL_OUTPUT_LINES: usize = 12;
 
 /// What stdout is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,19 +38,13 @@ pub(crate) struct View {
     is_reasoning: bool,
     calls: HashMap<AttemptId, String>,
     running: Vec<AttemptId>,
-    cancel: CancellationToken,
     /// The first failure to write a result, which must not stop the turn halfway.
     failure: Option<Error>,
 }
 
 impl View {
     /// `open_calls` are those of earlier turns that this one will finish.
-    pub(crate) fn new(
-        screen: Screen,
-        json: bool,
-        open_calls: Vec<Call>,
-        cancel: CancellationToken,
-    ) -> Self {
+    pub(crate) fn new(screen: Screen, json: bool, open_calls: Vec<Call>) -> Self {
         let stdout = match (json, screen.stdout_is_terminal) {
             (true, _) => Stdout::Events,
             (false, true) => Stdout::Person,
@@ -67,7 +62,6 @@ impl View {
                 .map(|call| (call.id.clone(), describe::call(&call)))
                 .collect(),
             running: Vec::new(),
-            cancel,
             failure: None,
         }
     }
@@ -132,8 +126,11 @@ impl View {
         if let (Outcome::UnknownOutcome, Some(uri)) = (result.outcome, &result.artifact) {
             screen.warning(&Code::UnknownOutcome.with("call", &what).with("uri", uri));
             // The observation's first line tells the model the same; the rest is the output.
-            let output = result.observation.split_once('\n').map_or("", |(_, output)| output);
-            screen.note(&format!("  {}", inert(output).replace('\n', "\n  │ ")));
+            let output = inert(&result.observation);
+            let lines: Vec<_> = output.lines().skip(1).collect();
+            for line in &lines[lines.len().saturating_sub(PARTIAL_OUTPUT_LINES)..] {
+                screen.note(&format!("  │ {line}"));
+            }
         }
         self.running.retain(|call| *call != result.call);
         self.show_running();
@@ -194,10 +191,10 @@ impl Client for View {
                 self.is_reasoning = true;
                 self.show_waiting("activity.reasoning");
             }
-            Live::Progress { stage: Stage::Reading, done, total } if Some(done) == total => {
+            Live::Progress(at) if at.stage == Stage::Reading && Some(at.done) == at.total => {
                 self.show_waiting("activity.waiting");
             }
-            Live::Progress { stage, done, total } => self.activity.progress(stage, done, total),
+            Live::Progress(at) => self.activity.progress(at),
             Live::Prose(_) | Live::Reasoning(_) => {}
         }
     }
@@ -213,11 +210,7 @@ impl Client for View {
         if !self.screen.can_ask {
             return None;
         }
-        match approval::ask_decision(self.screen, request).await {
-            Ok(decision) => return Some(decision),
-            Err(error) if error.code() == Code::Cancelled => self.cancel.cancel(),
-            Err(error) => self.screen.warning(&error),
-        }
-        None
+        let decision = approval::ask_decision(self.screen, request).await;
+        decision.inspect_err(|error| self.screen.warning(error)).ok()?
     }
 }

@@ -1,11 +1,13 @@
 //! Sessions and their journals.
 
+use std::collections::HashSet;
+
 use senota_agent::Transcript;
 use senota_events::{Body, Event};
 use senota_testkit::{Reply, Senota, assert_has, assert_lacks, say, shell};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
-use crate::{done, senota};
+use crate::{done, senota, with_window};
 
 /// Runs SQL on the database while Senota is not running, and returns the first column.
 fn sql(senota: &Senota, statement: &str) -> Vec<String> {
@@ -72,12 +74,32 @@ fn continue_takes_this_workspaces_latest_and_session_takes_any() {
 }
 
 #[test]
-fn a_session_keeps_the_model_that_last_replied() {
-    let senota = senota([done(), Reply::Http(404, "", "{}".into()), done()]);
-    senota.run(&["chat", "--model", "test/vendor/big", "hi"]).exits(0);
-    senota.run(&["chat", "--continue", "--model", "test/typo", "hi"]).exits(1);
-    senota.run(&["chat", "--continue", "hi"]).exits(0);
-    assert_eq!(senota.model.requests()[2].body["model"], "vendor/big");
+fn a_session_never_moves_to_another_model_by_itself() {
+    let senota = senota([Reply::Http(402, "", "{}".into()), done()]);
+    senota.run(&["chat", "--model", "test/vendor/private", "hi"]).exits(1);
+    senota.run(&["chat", "--continue", "Go on"]).exits(0);
+    assert_eq!(senota.model.requests()[1].body["model"], "vendor/private");
+}
+
+#[test]
+fn a_message_that_does_not_fit_leaves_the_session_usable() {
+    let overflow = Reply::Http(400, "", r#"{"error": {"code": "context_length_exceeded"}}"#.into());
+    let senota = senota([done(), overflow, done()]);
+    senota.write("big", "bulk ".repeat(50_000));
+    senota.run(&["chat", "first"]).exits(0);
+
+    // Refused by the server, and then by Senota itself, once it knows the window.
+    for _ in 0..2 {
+        let run = senota.run(&["chat", "--continue", "--attach", "big", "see"]).exits(1);
+        assert_has(&run.stderr, "error[context_overflow]");
+        with_window(&senota, 32_000);
+    }
+    senota.run(&["chat", "--continue", "never mind"]).exits(0);
+
+    let requests = senota.model.requests();
+    assert_eq!(requests.len(), 3);
+    assert_eq!(requests[2].messages().len(), requests[0].messages().len() + 2);
+    assert_eq!(senota.model.heard(), "never mind");
 }
 
 #[test]
@@ -126,6 +148,26 @@ fn an_altered_or_missing_event_breaks_the_chain() {
         let run = senota.run(&["chat", "--continue", "go on"]).exits(1);
         assert_has(&run.stderr, "error[journal_damaged]: Event 3 ");
     }
+}
+
+/// The fixture was written by the first release, and is never written again.
+#[test]
+fn data_of_format_1_opens_whole() {
+    let senota = senota([done()]);
+    senota.write("../.senota/data/senota.db", "");
+    sql(&senota, include_str!("../fixtures/format-1.sql"));
+
+    let sessions = senota.run(&["session", "list", "--json"]).exits(0).lines();
+    let ids: Vec<_> = sessions.iter().map(|session| session["id"].as_str().unwrap()).collect();
+    let events = senota.run(&["session", "show", ids[1], "--json"]).exits(0).lines();
+    let kinds: HashSet<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    assert_eq!(kinds.len(), 14, "{kinds:?}");
+    let uri = events.iter().find_map(|event| event["artifact"].as_str()).unwrap();
+    assert_eq!(senota.run(&["artifact", uri]).exits(0).stdout, "kept\n");
+    assert_has(&senota.run(&["rules"]).exits(0).stdout, "echo kept");
+
+    senota.run(&["chat", "--session", ids[0], "again"]).exits(0);
+    assert_has(&senota.model.requests()[0].body.to_string(), "Remember 你好");
 }
 
 #[test]

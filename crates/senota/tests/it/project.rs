@@ -35,7 +35,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let senota = senota([done()]);
         senota.write("AGENTS.md", bytes);
         senota.run(&["chat", "hi"]).exits(0);
-        assert_has(&senota.model.heard(), ">\n用中文\nBe brief.\n</file>");
+        assert_has(&senota.model.heard(), ">\n用中文\nBe brief.\n</user_file>");
     }
 }
 

@@ -36,7 +36,7 @@ fn the_message_can_come_from_a_pipe_with_attachments() {
 
     senota.pipe("第一行\nsecond line\n".as_bytes(), &["chat", "--attach", "notes.txt"]).exits(0);
 
-    let expected = "<file path=\"notes.txt\">\nthe notes\n</file>\n\n第一行\nsecond line";
+    let expected = "<user_file path=\"notes.txt\">\nthe notes\n</user_file>\n\n第一行\nsecond line";
     assert_eq!(senota.model.heard(), expected);
 }
 
@@ -86,4 +86,14 @@ fn errors_speak_the_users_language() {
         error(&senota),
         "错误[session_not_found]: 没有会话 x。\n  提示: `senota session list` 会列出会话 ID。\n"
     );
+}
+
+#[test]
+fn input_beside_a_message_is_attached_on_request_and_never_dropped_in_silence() {
+    let senota = senota([done()]);
+    let run = senota.pipe(b"the diff", &["chat", "review"]).exits(0);
+    assert_has(&run.stderr, "warning[input_ignored]");
+
+    assert_eq!(senota.pipe(b"the diff", &["chat", "--attach", "-", "review"]).exits(0).stderr, "");
+    assert_has(&senota.model.heard(), "the diff");
 }

@@ -84,6 +84,8 @@ fn a_mistake_is_named_with_its_line() {
     let senota = senota([done()]);
     for (more, cause) in [
         ("api_kye = \"x\"", "line 5: unknown field `api_kye`, expected one of"),
+        (&format!("api_key_env = \"{KEY}\""), "line 5: api_key_env names a variable"),
+        (&format!("[providers]\nopenai = \"{KEY}\""), "line 6: invalid type: string, expected"),
         ("protocol = \"smoke\"", "line 5: unknown variant `smoke`"),
         (&format!("api_key = {KEY}"), "line 5: "),
         ("[providers.b]\nbase_url = \"localhost:8080\"", "line 6: base_url must be an address"),
@@ -108,4 +110,18 @@ fn a_file_saved_on_windows_reads_the_same() {
 
     assert_eq!(senota.events("turn_started")[0]["mode"], "ask");
     assert!(!holds_key(&senota.home()));
+}
+
+#[test]
+fn the_mark_of_a_secret_never_takes_its_place_and_a_placeholder_is_no_secret() {
+    let senota = senota([
+        shell("echo 'KEY=[senota:redacted]' > .env"),
+        shell("echo placeholder > f"),
+        done(),
+    ]);
+    senota.configure("api_key = \"placeholder\"\n");
+
+    senota.run(&["chat", "go"]).exits(0);
+
+    assert_eq!((senota.read(".env"), senota.read("f")), (None, Some("placeholder\n".into())));
 }

@@ -102,7 +102,7 @@ fn rules_last_as_long_as_was_said_and_until_revoked() {
     assert_eq!(unattended(commit("seven"), &["--workspace", "../other"]), 3);
 
     assert_has(&senota.run(&["rules"]).exits(0).stdout, "`git commit …`");
-    let rule = senota.run(&["rules", "list", "--json"]).lines().pop().unwrap();
+    let rule = senota.run(&["rules", "--json"]).lines().pop().unwrap();
     senota.run(&["rules", "revoke", rule["id"].as_str().unwrap()]).exits(0);
     assert_eq!(unattended(commit("eight"), &[]), 3);
     assert_has(&senota.run(&["rules", "revoke", "nothing"]).exits(1).stderr, "rule_not_found");
@@ -136,10 +136,10 @@ fn a_question_is_answered_on_the_spot() {
     let senota = senota([call("ask_user", json!({"question": "Which colour?"})), done()]);
     let mut terminal = senota.terminal(&["chat", "go"]);
 
-    terminal.answer("Your answer", "blue\r");
+    terminal.answer("Your answer", "blue\rand, as pasted,\r蓝色");
 
     terminal.exits(0);
-    assert!(senota.model.heard().ends_with("blue"));
+    assert!(senota.model.heard().ends_with("blue\nand, as pasted,\n蓝色"));
 }
 
 #[test]

@@ -110,3 +110,16 @@ fn without_a_workspace_there_are_no_file_tools() {
     assert_has(&senota.model.heard(), "no tool named");
     assert_eq!(senota.read("ran"), None);
 }
+
+#[test]
+fn output_that_cannot_be_stored_does_not_cost_the_call_its_outcome() {
+    let senota = senota([shell("seq 100000; touch ran"), done()]);
+    senota.write("../.senota/data/spool", "a file where the folder should be");
+
+    let run = senota.run(&["chat", "go"]).exits(0);
+
+    assert_has(&run.stderr, "warning[output_not_stored]");
+    assert_has(&senota.model.heard(), "could not be stored");
+    assert_has(&senota.model.heard(), "100000\nIt created ran.");
+    assert_eq!(senota.outcomes(), ["succeeded"]);
+}

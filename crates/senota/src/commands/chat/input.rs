@@ -1,7 +1,7 @@
 //! Messages and attachments, from arguments, pipes and files.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
 use senota_agent::Input;
@@ -9,6 +9,7 @@ use senota_events::{Code, ContextFile, Result};
 
 /// The most for a message and its attachments together: about a million tokens.
 const LIMIT_MB: usize = 4;
+const STDIN: &str = "stdin";
 const LIMIT: usize = LIMIT_MB << 20;
 
 pub(super) fn message(text: &str, attachments: Vec<ContextFile>) -> Result<Input> {
@@ -17,11 +18,20 @@ pub(super) fn message(text: &str, attachments: Vec<ContextFile>) -> Result<Input
 }
 
 pub(super) fn read_piped_message() -> Result<String> {
-    read_text(Ok(io::stdin().lock()), "stdin")
+    read_text(Ok(io::stdin().lock()), STDIN)
+}
+
+/// Input beside a message is not read, since it may be a calling loop's or may never end.
+pub(super) fn has_unread_pipe() -> bool {
+    !io::stdin().is_terminal()
+        && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
 pub(super) fn read_attachments(paths: &[PathBuf]) -> Result<Vec<ContextFile>> {
     let read = |path: &PathBuf| {
+        if path.as_os_str() == "-" {
+            return Ok(ContextFile { text: read_piped_message()?, path: STDIN.to_owned() });
+        }
         let name = path.to_string_lossy().into_owned();
         Ok(ContextFile { text: read_text(File::open(path), &name)?, path: name })
     };

@@ -38,7 +38,7 @@ pub(crate) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
     };
     let mut conversation = Conversation { app, agent, session, options, json: arguments.json };
 
-    let resumes = conversation.session.awaits_approval();
+    let resumes = conversation.session.awaits_approval() && attachments.is_empty();
     let text = match arguments.message {
         Some(text) => text,
         None if !io::stdin().is_terminal() => input::read_piped_message()?,
@@ -52,7 +52,11 @@ pub(crate) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
         (true, true) => Input::Resume,
         (true, false) => return Err(Code::MessageMissing.into()),
     };
-    conversation.run_once(input).await
+    let exit = conversation.run_once(input).await;
+    if input::has_unread_pipe() {
+        app.screen.warning(&Code::InputIgnored.into());
+    }
+    exit
 }
 
 impl Conversation<'_> {
@@ -63,7 +67,11 @@ impl Conversation<'_> {
             let ending = self.turn(input).await?;
             let is_question = matches!(ending, Ending::Asked { .. });
             if is_question && screen.can_ask {
-                let answer = ask_line(screen.text("your-answer", &[])).await?;
+                let cancel = CancellationToken::new();
+                let _watch = interrupt::watch(cancel.clone())?;
+                let asked = ask_line(screen.text("your-answer", &[]));
+                let answer = cancel.run_until_cancelled(asked).await.ok_or(Code::Cancelled)??;
+                let answer = answer.unwrap_or_default();
                 if !answer.trim().is_empty() {
                     input = input::message(&answer, Vec::new())?;
                     continue;
@@ -80,8 +88,7 @@ impl Conversation<'_> {
     async fn turn(&mut self, input: Input) -> Result<Ending> {
         let cancel = CancellationToken::new();
         let _watch = interrupt::watch(cancel.clone())?;
-        let mut view =
-            View::new(self.app.screen, self.json, self.session.open_calls(), cancel.clone());
+        let mut view = View::new(self.app.screen, self.json, self.session.open_calls());
         let ending = self.session.run_turn(input, &self.options, &mut view, cancel).await?;
         view.finish().map(|()| ending)
     }
@@ -123,7 +130,7 @@ fn choose_model(app: &App, arguments: &Chat, session: &Session) -> Result<Model>
     let model = app.model(pick_model(app.screen, &app.settings)?)?;
     match app.settings.save_default_model(&model.id) {
         Ok(()) => {
-            app.screen.note(&app.screen.text("picker.saved", &[("path", &path.to_string_lossy())]))
+            app.screen.note(&app.screen.text("picker.saved", &[("path", &path.to_string_lossy())]));
         }
         Err(error) => app.screen.warning(&error),
     }

@@ -34,7 +34,9 @@ pub(super) async fn run(
                 Ok(())
             }
             // A mistyped command is not worth a request, but a message may start with a path.
-            [word] | [word @ "/mode", _] if is_command(word) => {
+            [word] | [word @ ("/help" | "/new" | "/model" | "/mode" | "/quit"), ..]
+                if is_command(word) =>
+            {
                 screen.note(&screen.text("loop.help", &[]));
                 continue;
             }
