@@ -1,9 +1,8 @@
 //! `grep`: the lines that match, in one file or all below a folder.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 
-use grep_searcher::BinaryDetection;
 use schemars::JsonSchema;
 use senota_events::{Excerpt, Target, WorkspaceUse};
 use serde::{Deserialize, Serialize};
@@ -17,7 +16,7 @@ use crate::files::suggest;
 use crate::files::survey::Survey;
 use crate::files::walk::Entry;
 use crate::slow::Limit;
-use crate::text::document::decoded;
+use crate::text::document::{SNIFFED_BYTES, decoded, is_binary};
 use crate::text::search::{Pattern, Search, Searched};
 use crate::wording::{count, quoted};
 use crate::{Context, Failure, Report, Tool, Workspace};
@@ -80,7 +79,7 @@ pub(super) fn search(pattern: &str, glob: Option<&str>, place: &Place, limit: &L
     let mut pattern = Pattern::new(pattern)?;
     let is_folder = place.real.is_dir();
     let search = |pattern: &Pattern| {
-        let search = Search::new(pattern, BinaryDetection::quit(0), limit);
+        let search = Search::new(pattern, limit);
         if is_folder {
             search_folder(search, glob, place, limit)
         } else {
@@ -156,14 +155,20 @@ impl Tally {
         name: &str,
         survey: &mut Survey,
     ) -> io::Result<()> {
+        let (mut text, mut start) = (decoded(file), Vec::with_capacity(SNIFFED_BYTES));
+        text.by_ref().take(SNIFFED_BYTES as u64).read_to_end(&mut start)?;
+        if is_binary(&start) {
+            self.searched_files += 1;
+            self.binary_files += 1;
+            return Ok(());
+        }
         let lines_before = self.lines;
-        let searched = search.run(decoded(file), |hit| {
+        let searched = search.run(start.chain(text), |hit| {
             self.lines += usize::from(hit.is_new_line);
             survey.rows.push(format_args!("{name}:{}: {hit}", hit.line));
         })?;
         self.searched_files += 1;
         self.matching_files += usize::from(self.lines > lines_before);
-        self.binary_files += usize::from(searched == Searched::Binary);
         survey.stopped |= searched == Searched::Stopped;
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::io::{self, BufRead};
 
 use async_trait::async_trait;
-use grep_searcher::BinaryDetection;
 use schemars::JsonSchema;
 use senota_events::{ArtifactUri, Excerpt, Preview, Target, WorkspaceUse};
 use serde::{Deserialize, Serialize};
@@ -128,7 +127,7 @@ fn read(source: impl BufRead, window: Window, limit: &Limit) -> Findings {
 fn search(source: impl BufRead, pattern: &Pattern, window: Window, limit: &Limit) -> Findings {
     let start_line = window.start_line.unwrap_or(1);
     let (mut rows, mut matching_lines, mut first_left_out) = (String::new(), 0, None);
-    let searched = Search::new(pattern, BinaryDetection::none(), limit).run(source, |hit| {
+    let searched = Search::new(pattern, limit).run(source, |hit| {
         if hit.line < start_line {
             return;
         }

@@ -51,6 +51,9 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
         Ok(match before {
             None if append == Some(true) => created_by_appending(place, content.into_bytes()),
             None => created(name, content.into_bytes()),
+            // An empty file has no form to keep.
+            Some([]) if append == Some(true) => appended(name, &[], content.as_bytes()),
+            Some([]) => replaced(name, &[], content.into_bytes()),
             Some(before) if append == Some(true) => appended(name, before, &normalise(&content)),
             Some(before) => replaced(name, before, normalise(&content)),
         })

@@ -17,7 +17,7 @@ use crate::{Context, Failure, Output, Plan, Prepared, Report};
 
 /// What a tool wants a file to hold.
 pub(crate) struct Revision {
-    /// In the form of [`Document::text`]. A new file has no form to keep, and stores it as it is.
+    /// In the form of [`Document::text`]. A new or empty file stores it as it is.
     pub(crate) text: Vec<u8>,
     /// What the model is told once that is done.
     pub(crate) lead: String,

@@ -148,22 +148,39 @@ fn sorted_names(folder: &OwnedFd) -> io::Result<Vec<(OsString, FileType)>> {
     Ok(names)
 }
 
-/// The workspace's rules that reach `start` from above, or `None` if they ignore it.
+/// The rules that reach `start` from above, or `None` if they ignore it.
 fn rules_above(workspace: &Workspace, start: &Path) -> Option<Vec<Arc<Gitignore>>> {
-    let Ok(below_root) = start.strip_prefix(workspace.root()) else {
+    let root = workspace.root();
+    if !start.starts_with(root) {
         return Some(Vec::new());
-    };
-    let load = |folder: &Path, file: &str| {
-        workspace.ignore_rules.load(folder, open::file(&folder.join(file)).ok()?)
-    };
-    let mut folder = workspace.root().to_owned();
-    let mut rules = Vec::from_iter(load(&folder, ".git/info/exclude"));
-    for name in below_root {
-        rules.extend(load(&folder, ".gitignore"));
+    }
+    let top = root.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok());
+    // A repository that ignores the whole workspace has no say in it.
+    let outer = top.and_then(|top| {
+        let exclude = load_rules(workspace, top, ".git/info/exclude");
+        rules_down(workspace, Vec::from_iter(exclude), top, root)
+    });
+    rules_down(workspace, outer.unwrap_or_default(), root, start)
+}
+
+/// Adds the rules met on the way from `from` to `to`, unless they ignore a folder on that way.
+fn rules_down(
+    workspace: &Workspace,
+    mut rules: Vec<Arc<Gitignore>>,
+    from: &Path,
+    to: &Path,
+) -> Option<Vec<Arc<Gitignore>>> {
+    let mut folder = from.to_owned();
+    for name in to.strip_prefix(from).ok()? {
+        rules.extend(load_rules(workspace, &folder, ".gitignore"));
         folder.push(name);
         if is_ignored(&rules, &folder, true) {
             return None;
         }
     }
     Some(rules)
+}
+
+fn load_rules(workspace: &Workspace, folder: &Path, file: &str) -> Option<Arc<Gitignore>> {
+    workspace.ignore_rules.load(folder, open::file(&folder.join(file)).ok()?)
 }

@@ -52,8 +52,9 @@ impl Document {
     pub(crate) fn encode_revised(&self, revised: &[u8]) -> Vec<u8> {
         let mut crlf = self.endings_for(revised).into_iter();
         let mut bytes = Vec::with_capacity(revised.len());
-        if self.marked.is_some() {
-            bytes.extend_from_slice("\u{feff}".as_bytes());
+        let mark = "\u{feff}".as_bytes();
+        if self.marked.is_some() && !revised.starts_with(mark) {
+            bytes.extend_from_slice(mark);
         }
         for line in revised.split_inclusive(|&byte| byte == b'\n') {
             bytes.extend_from_slice(line);
@@ -74,9 +75,6 @@ impl Document {
         let is_mixed = self.crlf.contains(&true) && self.crlf.contains(&false);
         if !is_mixed {
             return vec![self.crlf.contains(&true); breaks];
-        }
-        if breaks == self.crlf.len() {
-            return self.crlf.clone();
         }
         let mut endings = Vec::with_capacity(breaks);
         for change in diff::line_changes(&self.text, revised) {

@@ -5,8 +5,6 @@
 
 use std::io::{self, Read};
 
-use grep_searcher::BinaryDetection;
-
 use super::search::{Pattern, Search};
 use crate::slow::Limit;
 
@@ -45,7 +43,7 @@ pub(crate) fn find<R: Read>(
     for term in terms(request, path) {
         let Ok(pattern) = Pattern::new(term) else { continue };
         let mut lines = Vec::new();
-        Search::new(&pattern, BinaryDetection::quit(0), limit).run(open()?, |hit| {
+        Search::new(&pattern, limit).run(open()?, |hit| {
             if hit.line >= first && lines.len() <= MOST_LINES {
                 lines.push(format!("Line {} has {term}: {hit}", hit.line));
             }

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 use memchr::memrchr;
 
 use crate::Failure;
@@ -120,8 +120,6 @@ impl Display for Hit<'_> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Searched {
     ToTheEnd,
-    /// It gave up at a NUL byte.
-    Binary,
     /// The limit was reached.
     Stopped,
 }
@@ -134,8 +132,8 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(crate) fn new(pattern: &'a Pattern, binary: BinaryDetection, limit: &'a Limit) -> Self {
-        let searcher = SearcherBuilder::new().bom_sniffing(false).binary_detection(binary).build();
+    pub(crate) fn new(pattern: &'a Pattern, limit: &'a Limit) -> Self {
+        let searcher = SearcherBuilder::new().bom_sniffing(false).build();
         Self { pattern, limit, searcher }
     }
 
@@ -156,13 +154,9 @@ impl<'a> Search<'a> {
             overlap: Vec::new(),
             pending: VecDeque::new(),
         };
-        let mut hits = Hits { matcher, cuts: &cuts, each, last_line: 0, is_binary: false };
+        let mut hits = Hits { matcher, cuts: &cuts, each, last_line: 0 };
         self.searcher.search_reader(matcher, &mut pieces, &mut hits)?;
-        Ok(match (pieces.stopped, hits.is_binary) {
-            (true, _) => Searched::Stopped,
-            (false, true) => Searched::Binary,
-            (false, false) => Searched::ToTheEnd,
-        })
+        Ok(if pieces.stopped { Searched::Stopped } else { Searched::ToTheEnd })
     }
 }
 
@@ -228,7 +222,6 @@ struct Hits<'a, F> {
     cuts: &'a RefCell<Vec<Cut>>,
     each: F,
     last_line: usize,
-    is_binary: bool,
 }
 
 impl<F: FnMut(&Hit)> Sink for Hits<'_, F> {
@@ -249,10 +242,5 @@ impl<F: FnMut(&Hit)> Sink for Hits<'_, F> {
             matcher: self.matcher,
         });
         Ok(true)
-    }
-
-    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
-        self.is_binary = true;
-        Ok(false)
     }
 }

@@ -6,7 +6,7 @@ use crate::fixture::{Fixture, numbered_lines, utf16};
 fn only_the_passage_changes() {
     let wide = |text| utf16(text, u16::to_be_bytes);
     let (wide_before, wide_after) = (wide("a\r\né\r\n"), wide("a\r\n中\r\n😀\r\n"));
-    let cases: [(&[u8], &str, &str, &[u8]); 11] = [
+    let cases: [(&[u8], &str, &str, &[u8]); 12] = [
         (b"a\nb", "b", "c", b"a\nc"),
         (b"a\nb\n", "a\n", "", b"b\n"),
         (b"a\r\nb\r\n", "a\nb", "a\nx\nb", b"a\r\nx\r\nb\r\n"),
@@ -14,6 +14,7 @@ fn only_the_passage_changes() {
         (b"a\r\nb\nc\r\n", "a\nb\nc", "A\nB\nC", b"A\r\nB\nC\r\n"),
         (b"a\r\nb\nc\r\nd\n", "b", "b\nx", b"a\r\nb\nx\nc\r\nd\n"),
         (b"a\r\nb\nc\r\nd\n", "a\n", "", b"b\nc\r\nd\n"),
+        (b"a\r\nb\nc\r\nd\n", "a\nb\nc\n", "b\nc\nz\n", b"b\nc\r\nz\r\nd\n"),
         (b"a\rb\r\r\nc\r\n", "c", "d", b"a\rb\r\r\nd\r\n"),
         (b"\xef\xbb\xbfa\n", "a", "b", b"\xef\xbb\xbfb\n"),
         (b"caf\xe9\nn=1\n\xff", "n=1", "n=2", b"caf\xe9\nn=2\n\xff"),

@@ -132,3 +132,21 @@ fn a_search_with_the_wrong_tool_or_a_made_up_path_still_finds_the_text() {
     }
     fixture.fails("grep", &json!({"pattern": "costs", "path": "lib.rs"}), "meant \"src/lib.rs\"");
 }
+
+#[test]
+fn a_late_nul_does_not_end_the_search() {
+    let log = format!("error 1\n{}\0\0error 2\nerror 3\n", "x\n".repeat(100_000));
+    let done = Fixture::new(&[("log", &log)]).call("grep", &json!({"pattern": "error"}));
+    assert_eq!(done.report.result, json!({"lines": 3, "files": 1, "complete": true}));
+}
+
+#[test]
+fn ignore_rules_reach_down_from_the_top_of_the_work_tree() {
+    let fixture = Fixture::new(&[("../.gitignore", "/project/dist/"), ("dist/a", "x"), ("b", "x")]);
+    let found = || fixture.call("grep", &json!({"pattern": "x"})).output;
+    assert_eq!(found(), "b:1: x\ndist/a:1: x\n");
+    fixture.write("../.git/HEAD", "");
+    assert_eq!(found(), "b:1: x\n");
+    fixture.write("../.gitignore", "*");
+    assert_eq!(found(), "b:1: x\ndist/a:1: x\n");
+}

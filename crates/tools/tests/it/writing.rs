@@ -26,7 +26,10 @@ fn a_new_file_is_previewed_and_gets_its_folders() {
 
 #[test]
 fn a_file_keeps_its_form() {
-    let cases: [(&[u8], &str, bool, &[u8]); 7] = [
+    let cases: [(&[u8], &str, bool, &[u8]); 10] = [
+        (b"", "\u{feff}a\r\nb\n", false, b"\xef\xbb\xbfa\r\nb\n"),
+        (b"", "a\r\n", true, b"a\r\n"),
+        (b"\xef\xbb\xbf", "\u{feff}a\n", false, b"\xef\xbb\xbfa\n"),
         (b"\xef\xbb\xbfa\r\n", "b\nc\n", false, b"\xef\xbb\xbfb\r\nc\r\n"),
         (b"a\n", "b\r\n", false, b"b\n"),
         (b"a\n", "", false, b""),
