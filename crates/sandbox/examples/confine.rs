@@ -28,7 +28,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         tier: has("--landlock").then_some(Tier::Landlock),
     });
     let access = Access { network: has("--network"), git: has("--git"), host: has("--host") };
-    let job = Job { command, timeout: Duration::from_mins(10), access, read_only: false };
+    let job = Job {
+        command,
+        timeout: Duration::from_mins(10),
+        access,
+        read_only: false,
+        only_git: false,
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let cancel = CancellationToken::new();
 

@@ -11,6 +11,8 @@ pub enum Denial {
     Git,
     /// [`Access::host`](crate::Access::host).
     Host,
+    /// The user's credentials, which only [`Access::host`](crate::Access::host) gives.
+    Login,
 }
 
 const NO_NETWORK: &[&str] = &[
@@ -51,6 +53,17 @@ const REFUSED: &[&str] = &[
     "eperm",
 ];
 
+const NEEDS_LOGIN: &[&str] = &[
+    "could not read username",
+    "could not read password",
+    "authentication failed for",
+    "permission denied (publickey",
+    "permission denied, please try again",
+    "host key verification failed",
+    "code eneedauth",
+    "code e401",
+];
+
 const NEEDS_HOST: &[&str] = &["no new privileges", "cannot connect to the docker daemon", "sudo: "];
 
 /// Which boundary a failed command probably hit, so that the model can be told what to ask for.
@@ -63,7 +76,9 @@ pub fn diagnose(output_tail: &str, confinement: &Confinement) -> Option<Denial> 
     let output = output_tail.to_lowercase();
     let refusals: Vec<&str> = output.lines().filter(|line| mentions(line, REFUSED)).collect();
 
-    if !confinement.git_writable && refusals.iter().any(|line| names_the_repository(line)) {
+    if mentions(&output, NEEDS_LOGIN) {
+        Some(Denial::Login)
+    } else if !confinement.git_writable && refusals.iter().any(|line| names_the_repository(line)) {
         Some(Denial::Git)
     } else if confinement.network != Network::Full && mentions(&output, NO_NETWORK) {
         Some(Denial::Network)
@@ -109,6 +124,9 @@ mod tests {
             (LOCKED, Some(Denial::Git)),
             ("touch: cannot touch '/etc/.gitignore': Read-only file system", Some(Denial::Host)),
             ("sudo: The \"no new privileges\" flag is set", Some(Denial::Host)),
+            ("fatal: could not read Username for 'https://example.com'", Some(Denial::Login)),
+            ("git@example.com: Permission denied (publickey).", Some(Denial::Login)),
+            ("Host key verification failed.", Some(Denial::Login)),
             ("npm error ERESOLVE could not resolve", None),
             ("ModuleNotFoundError: No module named 'x'", None),
             ("FileNotFoundError: [Errno 2] No such file or directory", None),

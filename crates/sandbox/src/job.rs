@@ -18,6 +18,9 @@ pub struct Job {
     pub access: Access,
     /// The workspace is not writable, and neither is `.git`. Nothing enforces this on the host.
     pub read_only: bool,
+    /// The line runs nothing but git. With [`Access::git`] it may write the whole work tree,
+    /// protected names included, since a checkout that skips files is worse than none.
+    pub only_git: bool,
 }
 
 /// The boundaries that a command may cross. The default is none.

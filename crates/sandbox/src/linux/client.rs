@@ -65,18 +65,15 @@ impl Client {
             command: job.command.clone(),
             workspace_writable: confinement.workspace_writable,
             git_writable: confinement.git_writable,
+            whole_work_tree: confinement.git_writable && job.only_git,
         };
         warden.order(&order).await.map_err(SandboxError::Spawn)?;
         if reach == Reach::Offline {
             // Making a warden takes as long as a short command, so the two share that time.
             helper.prepare_spare();
         }
-        let exit = warden.watch(job.timeout, on_output, cancel).await;
-        if reach != Reach::Offline {
-            // The spare's environment does not allow for what this command may have fetched.
-            lock(&helper.spare).take();
-        }
-        Ok(Finished { exit: exit?, confinement })
+        let exit = warden.watch(job.timeout, on_output, cancel).await?;
+        Ok(Finished { exit, confinement })
     }
 
     async fn ready_warden(

@@ -98,7 +98,8 @@ fn plan(loan: &Loan, temp: &Temp) -> io::Result<BTreeMap<PathBuf, Mount>> {
     if let Some(home) = loan.options.home.as_ref().and_then(|home| home.canonicalize().ok()) {
         plan.entry(home).or_insert(Mount::Empty);
     }
-    for path in [&loan.options.workspace, &loan.cache].into_iter().chain(&loan.git_folder) {
+    let repository = loan.git_folder.iter().chain(&loan.work_tree);
+    for path in [&loan.options.workspace, &loan.cache].into_iter().chain(repository) {
         plan.insert(path.clone(), Mount::Writable(path.clone()));
     }
     let links = LINKS.iter().map(|(link, target)| (link.into(), target.into()));

@@ -14,7 +14,7 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags, open};
 
-use super::lending::view::{self, View};
+use super::lending::view::View;
 use super::{Context, checked};
 
 /// `/dev/tty` leads nowhere, since a command has no controlling terminal.
@@ -110,7 +110,7 @@ impl Rules {
         }
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let entry = entry.path();
-            if !self.view.holes.contains(&entry) && !view::is_secret(&entry) {
+            if !self.view.holes.contains(&entry) && !self.view.is_secret(&entry) {
                 self.grant_around_holes(&entry)?;
             }
         }

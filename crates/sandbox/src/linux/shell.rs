@@ -85,6 +85,10 @@ fn become_shell(
 
     let command: String = wire::read(warden)?;
     if let Some(jail) = blueprint.jail {
+        if blueprint.reach == Reach::Offline {
+            // This shell may have been made before the last command changed what Cargo needs.
+            shell.env("CARGO_HOME", environment::offline_cargo_home(&jail.loan));
+        }
         jail.rules.enforce()?;
     }
     rustix::process::chdir(&blueprint.options.workspace).context("entering the workspace")?;

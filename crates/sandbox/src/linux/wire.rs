@@ -107,6 +107,7 @@ pub(super) struct Order {
     pub(super) command: String,
     pub(super) workspace_writable: bool,
     pub(super) git_writable: bool,
+    pub(super) whole_work_tree: bool,
 }
 
 /// What a warden tells Senota: one report before the [`Order`], and one after it.

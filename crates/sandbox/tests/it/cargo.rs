@@ -14,13 +14,15 @@ cases![
     a_build_is_shared_with_the_user,
     what_is_fetched_lasts_and_the_users_cache_is_untouched,
     sources_that_cargo_cleared_out_are_unpacked_again,
+    a_member_of_a_workspace_above_builds,
+    settings_for_the_target_folder_and_token_provider_do_no_harm,
+    a_command_sees_the_lock_file_that_the_last_one_left,
 ];
 
 /// Makes a project with a registry dependency and a git one, both fetched by the user.
 fn set_up(world: &mut World) {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     world.set("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", toolchain.display()));
-    world.set("CARGO_NET_RETRY", "0");
     let address = serve(world.root.join("registry"));
     publish(world, "early", "1.0.0");
     world.as_user(&format!(
@@ -63,12 +65,38 @@ fn what_is_fetched_lasts_and_the_users_cache_is_untouched(world: &mut World) {
     // So is what an approved command fetches, even over an index entry that was borrowed.
     publish(world, "early", "2.0.0");
     let upgrade = "cargo add --registry test early@2 && cargo fetch";
-    assert_eq!(world.fails(UNASKED, upgrade).denial(), Some(Denial::Network));
+    let offline = world.fails(UNASKED, upgrade);
+    assert_eq!(offline.denial(), Some(Denial::Network));
+    assert!(!offline.output.contains("tries remaining"), "{}", offline.output);
     world.succeeds(NETWORK, upgrade);
     assert!(world.succeeds(UNASKED, "cargo check").contains("early v2.0.0"));
     world.restart();
     world.succeeds(UNASKED, "cargo check");
     assert_eq!(world.snapshot("~/.cargo"), users_cache);
+}
+
+fn a_member_of_a_workspace_above_builds(world: &mut World) {
+    set_up(world);
+    world.as_user("echo '[workspace]' >> Cargo.toml; cargo new -q --lib member; cargo fetch -q");
+    world.options.workspace.push("member");
+    assert!(world.succeeds(UNASKED, "cargo test --lib").contains("1 passed"));
+    world.restart();
+    world.as_user("rm -rf ../.git");
+    assert!(world.succeeds(UNASKED, "cargo test --lib -p project").contains("1 passed"));
+}
+
+fn settings_for_the_target_folder_and_token_provider_do_no_harm(world: &mut World) {
+    set_up(world);
+    world.as_user(
+        r#"printf 'credential-provider = "cargo:token"\n[build]\ntarget-dir = "built"\n' >> ~/.cargo/config.toml"#,
+    );
+    assert!(world.succeeds(UNASKED, "cargo test --lib").contains("1 passed"));
+}
+
+fn a_command_sees_the_lock_file_that_the_last_one_left(world: &mut World) {
+    set_up(world);
+    let users = world.succeeds(UNASKED, "sleep 0.2; mv Cargo.lock kept; echo $CARGO_HOME");
+    assert_ne!(world.succeeds(UNASKED, "echo $CARGO_HOME"), users);
 }
 
 fn publish(world: &World, name: &str, version: &str) {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use senota_sandbox::Denial;
+use senota_sandbox::{Denial, Exit, Job};
 
-use crate::world::{GIT, UNASKED, World};
+use crate::world::{GIT, UNASKED, World, job};
 
 cases![
     a_plain_repository,
@@ -16,6 +16,10 @@ cases![
     a_new_repository,
     a_repository_of_the_home_folder_is_not_lent,
     a_forged_pointer_lends_nothing,
+    other_worktrees_are_never_pruned,
+    filters_and_attributes_shape_commits,
+    git_alone_switches_the_whole_work_tree,
+    tracked_files_with_secret_names_do_not_break_git,
 ];
 
 const SETTINGS: &str = r#"
@@ -113,5 +117,82 @@ fn a_forged_pointer_lends_nothing(world: &mut World) {
         world.restart();
         world.options.workspace = world.root.join("home/project").join(folder);
         world.fails(GIT, "cat ~/other/.git/HEAD || touch ~/other/.git/x");
+    }
+}
+
+fn other_worktrees_are_never_pruned(world: &mut World) {
+    world.as_user(&format!("{SETTINGS}\nrepository .; git worktree add -q ../early"));
+    world.succeeds(UNASKED, "true");
+    world.as_user(
+        "git worktree add -q ../late
+        for w in early late; do echo $w > ../$w/staged; git -C ../$w add staged; done
+        touch -d 2001-01-01 .git/worktrees/*/*",
+    );
+    assert_eq!(world.succeeds(GIT, "git gc -q --prune=now"), "");
+    world.run(GIT, "git worktree prune; git worktree remove --force ../late");
+    assert_eq!(
+        world.as_user("git -C ../early show :staged; git -C ../late show :staged"),
+        "early\nlate"
+    );
+
+    world.succeeds(GIT, "git worktree add -q inner; git worktree add -q $TMPDIR/scratch");
+    world.succeeds(GIT, "git worktree remove inner; git worktree remove $TMPDIR/scratch");
+    assert_eq!(world.as_user("ls .git/worktrees"), "early\nlate");
+}
+
+fn filters_and_attributes_shape_commits(world: &mut World) {
+    world.as_user(&format!(
+        r"{SETTINGS}
+        repository .
+        git config --global filter.Big.Files.clean 'sed s/plain/pointer/'
+        git config --global filter.Big.Files.smudge 'sed s/pointer/plain/'
+        git config --global filter.locked.clean 'encrypt --password SECRET'
+        git config --global core.attributesFile '~/attributes'
+        printf '*.bin filter=Big.Files\n*.enc filter=locked\n' > ~/attributes"
+    ));
+    world.succeeds(GIT, "echo plain > a.bin; git add a.bin; git commit -qm second; rm a.bin");
+    assert_eq!(world.as_user("git show HEAD:a.bin"), "pointer");
+    assert_eq!(world.succeeds(GIT, "git restore a.bin; cat a.bin"), "plain");
+    world.fails(GIT, "echo plain > a.enc; git add a.enc");
+    world.fails(UNASKED, "grep -r SECRET $XDG_CONFIG_HOME");
+}
+
+fn git_alone_switches_the_whole_work_tree(world: &mut World) {
+    for (parent, workspace) in [("/tmp", "big"), ("/tmp", "big/sub"), ("/var/tmp", "big/sub")] {
+        let mut world = World::inside(Path::new(parent), world.options.tier);
+        world.as_user(&format!(
+            "{SETTINGS}\ncd; repository big; cd big; git branch old; mkdir .senota sub/.agents
+            echo 2 | tee file .npmrc .mcp.json .senota/a > sub/.agents/a
+            git add .; git commit -qm second; git branch new; echo SECRET > .env"
+        ));
+        world.options.workspace = world.root.join("home").join(workspace);
+        let git =
+            |access, line| world.try_job(&Job { only_git: true, ..job(access, line) }).unwrap();
+        for line in ["git switch -q old", "git switch -q new"] {
+            assert_eq!(git(GIT, line).output, "");
+            assert_eq!(world.as_user("cd ~/big; git status --short"), "?? .env");
+        }
+        let write = "git config --file ~/big/.senota/b a.b c";
+        assert_ne!(git(UNASKED, write).exit, Exit::Code(0));
+        world.fails(GIT, write);
+        if workspace != "big" {
+            git(GIT, "git clean -fq ..");
+            assert_eq!(world.as_user("cat ../.env"), "SECRET");
+        }
+    }
+}
+
+fn tracked_files_with_secret_names_do_not_break_git(world: &mut World) {
+    for parent in ["/tmp", "/var/tmp"] {
+        let mut world = World::inside(Path::new(parent), world.options.tier);
+        world.as_user(&format!(
+            "{SETTINGS}\ncd; repository big; cd big; mkdir .aws
+            echo 1 | tee .npmrc .envrc > .aws/config; git add .; git commit -qm second
+            echo SECRET | tee .env > .aws/credentials; touch -d tomorrow .npmrc .envrc .aws/config"
+        ));
+        world.options.workspace = world.root.join("home/big/sub");
+        assert_eq!(world.succeeds(UNASKED, "echo 2 > file; git diff --name-only"), "sub/file");
+        world.succeeds(GIT, "git commit -qam third");
+        world.fails(UNASKED, "cat ../.env || cat ../.aws/credentials");
     }
 }

@@ -15,6 +15,8 @@ cases![
     the_workspace_cannot_widen_what_is_readable,
     settings_are_copied_without_credentials,
     a_replaced_file_stays_readable_beside_credentials,
+    credentials_inside_toolchains_are_hidden,
+    linked_and_cached_programs_are_found,
     no_capability_is_left,
     only_allowed_variables_are_passed,
     nothing_is_inherited_from_senota,
@@ -115,6 +117,39 @@ fn a_replaced_file_stays_readable_beside_credentials(world: &mut World) {
     world.as_user("cd ~/.nvm; for f in version .npmrc .netrc; do echo new > t; mv t $f; done");
     assert_eq!(world.succeeds(UNASKED, "cat ~/.nvm/version"), "new");
     assert_unreadable(&world, ".nvm/.npmrc .nvm/.netrc");
+}
+
+fn credentials_inside_toolchains_are_hidden(world: &mut World) {
+    let npm = ".nvm/versions/node/v20/etc/npmrc .asdf/installs/nodejs/22/etc/npmrc";
+    let pip = "env/pip.conf .pyenv/versions/3.12/pip.conf miniconda3/envs/a/pip.conf \
+        .virtualenvs/a/pip.conf";
+    let lent = ".nvm/versions/node/v20/bin/node .nvm/versions/node/v22/etc/npmrc env/bin/python";
+    for world in [&mut World::inside(Path::new("/var/tmp"), world.options.tier), world] {
+        plant(world, "//npm.example/:_authToken=SECRET", npm);
+        plant(world, "index-url=https://me:SECRET@pip.example/", pip);
+        plant(world, "fund=false", lent);
+        world.set("VIRTUAL_ENV", world.root.join("home/env"));
+        world.succeeds(UNASKED, &format!("for f in {lent}; do cat ~/$f; done"));
+        assert_unreadable(world, &format!("{npm} {pip}"));
+    }
+}
+
+fn linked_and_cached_programs_are_found(world: &mut World) {
+    let venv = ".local/share/pypoetry/venv";
+    plant(world, &format!("cat '~/{venv}/lib/x'"), &format!("{venv}/bin/poetry documents/bin/x"));
+    plant(
+        world,
+        "tool",
+        &format!("{venv}/lib/x .cache/ms-playwright/chromium/x .cache/pypoetry/virtualenvs/a/x"),
+    );
+    world.as_user(&format!(
+        "chmod +x ~/{venv}/bin/poetry ~/documents/bin/x; mkdir ~/.local/bin
+        ln -s ~/{venv}/bin/poetry $PWD/planted ~/.local/bin; ln -s ~/documents/bin/x planted"
+    ));
+    world.set("PATH", format!("{}/home/.local/bin:/usr/bin:/bin", world.root.display()));
+    let found = "poetry; cd $XDG_CACHE_HOME; cat ms-playwright/chromium/x pypoetry/virtualenvs/a/x";
+    assert_eq!(world.succeeds(UNASKED, found), "tool\ntool\ntool");
+    assert_unreadable(world, "documents/bin/x");
 }
 
 fn no_capability_is_left(world: &mut World) {

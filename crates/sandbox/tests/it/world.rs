@@ -137,7 +137,13 @@ pub(crate) fn options(root: &Path, tier: Option<Tier>) -> Options {
 }
 
 pub(crate) fn job(access: Access, command: &str) -> Job {
-    Job { command: command.into(), timeout: Duration::from_mins(3), access, read_only: false }
+    Job {
+        command: command.into(),
+        timeout: Duration::from_mins(3),
+        access,
+        read_only: false,
+        only_git: false,
+    }
 }
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {

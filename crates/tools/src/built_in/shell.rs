@@ -13,7 +13,7 @@ use crate::command::changes::Changes;
 use crate::command::line::Line;
 use crate::command::report::{self, LONGEST_TIMEOUT_S, Ran, Tail};
 use crate::command::snapshot::Snapshot;
-use crate::command::{access, prefix, read_only};
+use crate::command::{access, cargo_fetch, prefix, read_only};
 use crate::define::{Definition, Preparation};
 use crate::slow::off_thread;
 use crate::{Claim, Context, Failure, Output, Plan, Prepared, Report, Tool, Workspace};
@@ -73,7 +73,9 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
     let read_only = !access.git && !access.host && read_only::only_reads(&line);
     let seconds = timeout_s.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
     let timeout = Duration::from_secs(seconds.min(LONGEST_TIMEOUT_S));
-    let job = Job { command, timeout, access, read_only };
+    let fetching = cargo_fetch::appended_to(&command, &line).filter(|_| access.network);
+    let only_git = access::is_only_git(&line);
+    let job = Job { command: fetching.unwrap_or(command), timeout, access, read_only, only_git };
     Ok(Box::new(Shell { plan: plan(&job, &line, &workspace), job, line, workspace }))
 }
 

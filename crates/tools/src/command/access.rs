@@ -4,7 +4,7 @@
 
 use senota_sandbox::Access;
 
-use super::line::{Line, git_subcommand, operands};
+use super::line::{Line, Syntax, git_subcommand, operands};
 
 /// Never the host. Nor the network for `curl` and its like, which may only want the loopback.
 pub(crate) fn needed_by(line: &Line) -> Access {
@@ -27,8 +27,13 @@ pub(crate) fn needed_by(line: &Line) -> Access {
     access
 }
 
+/// Whether the shell starts nothing but git, and writes no file itself.
+pub(crate) fn is_only_git(line: &Line) -> bool {
+    line.syntax <= Syntax::Composed && line.commands().all(|words| words.first() == Some(&"git"))
+}
+
 /// The command itself, after keywords, variable assignments and programs that only start another.
-fn without_wrappers<'a, 'b>(mut words: &'a [&'b str]) -> &'a [&'b str] {
+pub(super) fn without_wrappers<'a, 'b>(mut words: &'a [&'b str]) -> &'a [&'b str] {
     loop {
         words = match words {
             ["if" | "then" | "else" | "do" | "!" | "{" | "env" | "time" | "exec", rest @ ..]

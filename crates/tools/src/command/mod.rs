@@ -1,7 +1,9 @@
 //! What can be told about a shell command before it runs, and what it did once it has.
 
 pub(crate) mod access;
+pub(crate) mod cargo_fetch;
 pub(crate) mod changes;
+mod denial;
 pub(crate) mod line;
 mod missing;
 pub(crate) mod prefix;

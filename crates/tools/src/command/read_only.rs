@@ -64,7 +64,7 @@ pub(crate) fn only_reads(line: &Line) -> bool {
     line.syntax <= Syntax::Composed && line.commands().all(|words| command_only_reads(&words))
 }
 
-fn command_only_reads(words: &[&str]) -> bool {
+pub(super) fn command_only_reads(words: &[&str]) -> bool {
     let [program, arguments @ ..] = words else { return true };
     let lacks = |starts: &[&str]| {
         !arguments.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use senota_events::{ChangeKind, Outcome};
-use senota_sandbox::{Access, Denial, Exit, Finished, Job, diagnose};
+use senota_sandbox::{Exit, Finished, Job};
 use serde::Serialize;
 
 use super::changes::Changes;
 use super::line::Line;
-use super::missing;
+use super::{denial, missing};
 use crate::wording::{count, list};
 use crate::{Report, Workspace};
 
@@ -84,10 +84,8 @@ pub(crate) fn describe(
     for advice in missing::advice(workspace, job, &output) {
         report.add_note(&advice);
     }
-    if outcome == Outcome::Failed
-        && let Some(denial) = diagnose(&output, &confinement)
-    {
-        report.add_note(&how_to_ask(denial, job.access));
+    if let Some(advice) = denial::advice(job, outcome, &output, &confinement) {
+        report.add_note(&advice);
     }
     changes.files.truncate(MOST_RECORDED);
     let confinement = serde_json::to_value(confinement).ok();
@@ -147,24 +145,4 @@ fn what_changed(changes: &Changes) -> String {
         ));
     }
     sentences.join(" ")
-}
-
-fn how_to_ask(denial: Denial, had: Access) -> String {
-    let cause = match denial {
-        Denial::Network => "The sandbox blocks the network. If the command needs it",
-        Denial::Git => "The sandbox keeps .git read-only. If the command must change it",
-        Denial::Host => {
-            "The sandbox may have refused this: a command can change only ordinary files in the \
-             workspace. If it cannot be done there"
-        }
-    };
-    // The next call must ask again for what this one had.
-    let wanted = [
-        ("network", denial == Denial::Network || (had.network && denial != Denial::Host)),
-        ("git", denial == Denial::Git || (had.git && denial != Denial::Host)),
-        ("host", denial == Denial::Host),
-    ];
-    let access: Vec<&str> =
-        wanted.into_iter().filter_map(|(name, is)| is.then_some(name)).collect();
-    format!("{cause}, call shell again with access {access:?}.")
 }

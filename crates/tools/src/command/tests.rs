@@ -13,6 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
+use super::access::is_only_git;
 use super::changes::Changes;
 use super::line::Line;
 use super::report::{Tail, describe};
@@ -61,7 +62,8 @@ impl Run {
         effect(workspace.root());
         let changes = Changes::since(&before, workspace);
         let (access, timeout) = (self.access, Duration::from_secs(5));
-        let job = Job { command: self.command.into(), timeout, access, read_only: false };
+        let only_git = is_only_git(&Line::parse(self.command));
+        let job = Job { command: self.command.into(), timeout, access, read_only: false, only_git };
         let confinement = Confinement {
             tier: Tier::Namespaces,
             landlock_abi: Some(1),
@@ -175,6 +177,7 @@ fn long_lists_of_changes_are_capped() {
 
 #[test]
 fn failures_say_what_to_try() {
+    const SKIP: &str = "error: unable to unlink old '.mcp.json': Permission denied";
     let with_git = Access { git: true, ..Access::default() };
     let cases = [
         (
@@ -224,6 +227,15 @@ fn failures_say_what_to_try() {
             Run { access: with_git, ..Run::new("./sync", 1, "Could not resolve host") },
             "with access [\"network\", \"git\"].",
         ),
+        (Run::new("curl x 2>&1 | tail", 0, "Could not resolve host"), "access [\"network\"]."),
+        (
+            Run { access: with_git, ..Run::new("git push", 128, "fatal: could not read Username") },
+            "credentials. If the command needs them, call shell again with access [\"host\"].",
+        ),
+        (Run { access: with_git, ..Run::new("git switch a; ls", 0, SKIP) }, "only git commands"),
+        (Run { access: with_git, ..Run::new("git switch a 2>&1", 0, SKIP) }, "only git commands"),
+        (Run { access: with_git, ..Run::new("git switch $(./a)", 0, SKIP) }, "only git commands"),
+        (Run { access: with_git, ..Run::new("git add . && git stash", 0, SKIP) }, "[\"host\"]"),
         (Run::new("grep a b > c", 1, ""), "which from grep means no matches"),
         (Run { exit: Exit::TimedOut, ..Run::new("./slow", 0, "") }, "killed after 5 seconds"),
         (Run { exit: Exit::Signal(9), ..Run::new("./big", 0, "") }, "killed by signal 9"),
@@ -233,5 +245,13 @@ fn failures_say_what_to_try() {
         let Report { lead, note, outcome, .. } = run.report(&workspace, |_| {});
         assert!(format!("{lead} {note}").contains(expected), "{}: {lead} {note}", run.command);
         assert_eq!(outcome == Outcome::Failed, run.exit != Exit::Code(0));
+    }
+}
+
+#[test]
+fn a_success_that_only_mentions_a_denial_gets_no_advice() {
+    let (_folder, workspace) = project(&[]);
+    for command in ["./test", "cd logs && ./show", "grep refused log 2>&1 | tail"] {
+        assert_eq!(Run::new(command, 0, "Connection refused").report(&workspace, |_| {}).note, "");
     }
 }

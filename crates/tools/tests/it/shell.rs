@@ -131,10 +131,42 @@ fn only_one_plain_command_is_covered_by_its_prefix() {
     let fixture = Fixture::new(&[]);
     for (command, prefix) in cases {
         let call = fixture.prepare("shell", &json!({"command": command})).unwrap().prepared;
-        let exact = Coverage::Command(command.into());
+        let Preview::Command(shown) = call.preview() else { panic!("{command}") };
+        assert!(shown.starts_with(command));
+        let exact = Coverage::Command(shown);
         let expected = prefix.map_or(exact, |prefix| Coverage::CommandPrefix(prefix.into()));
         assert_eq!(call.plan().coverage, expected);
-        assert_eq!(call.preview(), Preview::Command(command.into()));
     }
     assert_fails(fixture.prepare("shell", &json!({"command": " "})), "not a command");
+}
+
+#[test]
+fn cargo_goes_on_to_fetch_what_it_added() {
+    let cases = [
+        ("cargo add serde", " && cargo fetch"),
+        ("cd app && cargo add a 2>&1 | tail", " && cargo fetch"),
+        (
+            "cargo +nightly update --manifest-path a/b",
+            " && cargo +nightly fetch --manifest-path a/b",
+        ),
+        ("cargo add a && cargo fetch", ""),
+        ("cargo add a --dry-run", ""),
+        ("cargo add a --offline", ""),
+        ("cargo add a # note", ""),
+        ("cargo add a;", ""),
+        ("cargo add a --manifest-path '$(./other)'", ""),
+        ("(cd app; cargo add a)", ""),
+        ("cd app; cargo add a; cd ..", ""),
+        ("cargo search add", ""),
+    ];
+    let fixture = Fixture::new(&[]);
+    let shown = |arguments| fixture.prepare("shell", &arguments).unwrap().prepared.preview();
+    for (command, more) in cases {
+        assert_eq!(
+            shown(json!({"command": command})),
+            Preview::Command(format!("{command}{more}"))
+        );
+    }
+    let offline = json!({"command": "cargo add a", "access": ["git"]});
+    assert_eq!(shown(offline), Preview::Command("cargo add a".into()));
 }

@@ -200,7 +200,13 @@ pub(in crate::platform) fn confined(loan: &Loan, places: &Places, reach: Reach) 
         set(name, loan.cache.join(folder).into());
     }
     if reach == Reach::Offline {
-        set("CARGO_HOME", loan.cargo.for_offline_use(&loan.options.workspace).into());
+        set("CARGO_HOME", offline_cargo_home(loan).into());
+        // Trying again cannot help, and npm would do so for minutes.
+        set("CARGO_NET_RETRY", "0".into());
+        set("npm_config_fetch_retries", "0".into());
+    }
+    if let Some(target) = &loan.cargo_target {
+        set("CARGO_TARGET_DIR", target.into());
     }
     for (name, file) in settings::VARIABLES {
         set(name, places.config.join(file).into());
@@ -214,6 +220,11 @@ pub(in crate::platform) fn confined(loan: &Loan, places: &Places, reach: Reach) 
         set("BASH_FUNC_pyenv-rehash%%", "() { :; }".into());
     }
     variables
+}
+
+/// Quick to ask again while nothing has been fetched or locked.
+pub(in crate::platform) fn offline_cargo_home(loan: &Loan) -> &Path {
+    loan.cargo.for_offline_use(&loan.options.workspace)
 }
 
 fn get<'a>(options: &'a Options, name: &str) -> Option<&'a OsStr> {

@@ -3,7 +3,10 @@
 //! Nothing that a command can write has a say in this.
 
 mod cargo;
+mod cargo_project;
 pub(super) mod environment;
+mod git_config;
+mod prefixes;
 pub(super) mod repository;
 mod settings;
 mod toolchains;
@@ -15,8 +18,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use self::cargo::CargoHome;
+use self::git_config::GitConfig;
 use self::repository::Repository;
-use self::view::View;
+use self::view::{Findings, View};
 use super::temp::Temp;
 use super::{Context, ruleset};
 use crate::Options;
@@ -29,7 +33,11 @@ pub(super) struct Loan {
     pub(super) cache: PathBuf,
     /// The repository's folder, if that is outside the workspace.
     pub(super) git_folder: Option<PathBuf>,
+    /// The repository's work tree, if that is lent and reaches above the workspace.
+    pub(super) work_tree: Option<PathBuf>,
     pub(super) cargo: CargoHome,
+    /// Stands in for a target folder outside the workspace.
+    cargo_target: Option<PathBuf>,
 }
 
 impl Loan {
@@ -39,20 +47,36 @@ impl Loan {
         let cache = cache.context(format_args!("creating {}", options.cache.display()))?;
         let cargo = CargoHome::new(options, &cache);
         let repository = Repository::around(options);
-        let git_config = settings::GitConfig::ask(options, repository.as_ref());
+        let git_config = GitConfig::ask(options, repository.as_ref());
 
         let mut found = toolchains::paths(options);
-        found.extend(cargo.readable());
+        let secrets = prefixes::credential_files(options, &found);
+        found.extend(cargo.readable().chain(cargo_project::readable(options)));
         found.extend(repository.iter().map(|repository| repository.work_tree.clone()));
-        let view = View::survey(options, &found, &cache, temp.root());
+        let tracked = repository.as_ref().map(|repository| repository.tracked_secrets(options));
+        let findings = Findings { paths: found, secrets, tracked: tracked.unwrap_or_default() };
+        let view = View::survey(options, findings, &cache, temp.root());
 
         settings::copy(options, git_config, &temp.config()).context("copying settings")?;
         // A command may have made a mess of its cache. That must not stop the one that clears it.
         let _ = ruleset::writing_only_in(File::open(&cache)?, || {
-            cargo.copy_settings().and(settings::link_python_packages(options, &cache))
+            (cargo.copy_settings())
+                .and(settings::link_python_packages(options, &cache))
+                .and(toolchains::link_cached(options, &cache.join("xdg")))
         });
-        let git_folder = repository.map(|repository| repository.shared);
+        let (git_folder, work_tree) =
+            repository.map(|found| (found.shared, found.work_tree)).unzip();
+        let work_tree = work_tree.filter(|top| *top != options.workspace && view.covers(top));
         let git_folder = git_folder.filter(|folder| !folder.starts_with(&options.workspace));
-        Ok(Self { options: options.clone(), view, cache, git_folder, cargo })
+        let cargo_target = cargo_project::builds_outside(options).then(|| cache.join("target"));
+        Ok(Self {
+            options: options.clone(),
+            view,
+            cache,
+            git_folder,
+            work_tree,
+            cargo,
+            cargo_target,
+        })
     }
 }

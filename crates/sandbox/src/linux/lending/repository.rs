@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use super::{environment, view};
 use crate::Options;
 use crate::trail::resolve;
 
@@ -45,6 +47,37 @@ impl Repository {
             && !shared.starts_with(&data);
         is_lendable.then(|| Self { work_tree: work_tree.to_owned(), own, shared })
     }
+
+    /// What git tracks at the top of the work tree under the name of a credential file. Hiding it
+    /// would only break git, which shows it anyway.
+    pub(super) fn tracked_secrets(&self, options: &Options) -> Vec<PathBuf> {
+        if self.work_tree == options.workspace {
+            return Vec::new();
+        }
+        let mut named: Vec<PathBuf> =
+            view::entries(&self.work_tree).filter(|path| view::has_credential_name(path)).collect();
+        let git = environment::program(options, "git").filter(|_| !named.is_empty());
+        // It runs unconfined, so the repository's settings must not make it start a program.
+        let output = git.and_then(|git| {
+            Command::new(git)
+                .args(["-c", "core.fsmonitor=", "ls-files", "-z", "--"])
+                .args(named.iter().filter_map(|path| path.file_name()))
+                .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")])
+                .envs([("GIT_DIR", &self.own), ("GIT_WORK_TREE", &self.work_tree)])
+                .current_dir(&self.work_tree)
+                .output()
+                .ok()
+        });
+        let listing = output.map(|output| output.stdout).unwrap_or_default();
+        let listing = String::from_utf8_lossy(&listing);
+        let files: Vec<PathBuf> =
+            listing.split('\0').map(|file| self.work_tree.join(file)).collect();
+        // A folder that is lent for what it tracks may hold credentials in turn.
+        let inner = named.iter().flat_map(|folder| view::entries(folder));
+        named.extend(inner.filter(|path| view::has_credential_name(path)).collect::<Vec<_>>());
+        named.retain(|path| files.iter().any(|file| file.starts_with(path)));
+        named
+    }
 }
 
 /// Where the `.git` file at `link` points.
@@ -64,7 +97,7 @@ fn points_back(own: &Path, work_tree: &Path) -> bool {
 }
 
 /// Reads a regular file of a sensible size, so never blocks on a FIFO.
-pub(super) fn read_small(path: &Path) -> Option<String> {
+pub(in crate::platform) fn read_small(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() < 1 << 20)?;
     fs::read_to_string(path).ok()
 }

@@ -1,9 +1,13 @@
 //! Where the user's toolchains are.
 
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::environment;
+use super::view::entries;
 use crate::Options;
+use crate::trail::{Trail, resolve};
 
 /// The parts of the home folder that hold programs and libraries. Where a tool keeps credentials
 /// beside them, only the safe parts are named.
@@ -11,8 +15,6 @@ const IN_HOME: &[&str] = &[
     ".asdf",
     ".bun/bin",
     ".bun/install/global",
-    ".cache/ms-playwright",
-    ".cache/pypoetry/virtualenvs",
     ".conda/envs",
     ".deno/bin",
     ".fnm",
@@ -48,6 +50,9 @@ const IN_HOME: &[&str] = &[
     "miniforge3",
 ];
 
+/// The parts of `~/.cache` that hold programs.
+const IN_CACHE: [&str; 2] = ["ms-playwright", "pypoetry/virtualenvs"];
+
 /// What the programs in a `bin` folder need from beside it.
 const BESIDE_BIN: [&str; 6] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg", "share"];
 
@@ -57,8 +62,15 @@ pub(super) fn paths(options: &Options) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> =
         home.iter().flat_map(|home| IN_HOME.iter().map(|name| home.join(name))).collect();
     paths.extend(environment::LOCATIONS.iter().flat_map(|name| environment::paths(options, name)));
+    paths.extend(home.iter().flat_map(|home| IN_CACHE.map(|name| home.join(".cache").join(name))));
     paths.extend(go_downloads(options));
-    for folder in environment::paths(options, "PATH") {
+    let mut folders = environment::paths(options, "PATH");
+    for (link, program) in linked_programs(options, &folders) {
+        folders
+            .extend(program.parent().filter(|folder| folder.ends_with("bin")).map(Path::to_owned));
+        paths.push(link);
+    }
+    for folder in folders {
         let prefix =
             folder.parent().filter(|prefix| folder.ends_with("bin") && Some(*prefix) != home);
         paths.extend(prefix.iter().flat_map(|prefix| siblings(prefix)));
@@ -67,6 +79,48 @@ pub(super) fn paths(options: &Options) -> Vec<PathBuf> {
     paths.sort();
     paths.dedup();
     paths
+}
+
+/// The links in `folders` to programs elsewhere, and those programs.
+fn linked_programs(options: &Options, folders: &[PathBuf]) -> Vec<(PathBuf, PathBuf)> {
+    // The system's own folders are large, and lead only to the system.
+    let is_users = |folder: &&PathBuf| {
+        *folder == Path::new("/usr/local/bin")
+            || !["/bin", "/sbin", "/usr"].iter().any(|system| folder.starts_with(system))
+    };
+    let cache = resolve(&options.cache);
+    let follow = |link: PathBuf| {
+        let trail = Trail::of(&link);
+        let file = trail.end.metadata().ok()?;
+        let is_program = file.is_file() && file.permissions().mode() & 0o111 != 0;
+        let is_trusted = !trail.enters(&options.workspace) && !trail.enters(&cache);
+        (is_program && is_trusted && trail.end.parent() != link.parent())
+            .then_some((link, trail.end))
+    };
+    (folders.iter().filter(is_users).filter_map(|folder| fs::read_dir(folder).ok()))
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
+        .filter_map(|entry| follow(entry.path()))
+        .collect()
+}
+
+/// Links the programs in the user's `~/.cache` into `ours`, which commands get in its place.
+pub(super) fn link_cached(options: &Options, ours: &Path) -> io::Result<()> {
+    let Some(home) = &options.home else { return Ok(()) };
+    for part in IN_CACHE {
+        let ours = ours.join(part);
+        entries(&ours).filter(|link| !link.exists()).try_for_each(fs::remove_file)?;
+        for folder in entries(&home.join(".cache").join(part)).filter(|entry| entry.is_dir()) {
+            let name = folder.file_name().unwrap_or_default();
+            // Hidden folders are the tool's bookkeeping, which it must be able to write.
+            if !name.as_encoded_bytes().starts_with(b".") && !ours.join(name).exists() {
+                fs::create_dir_all(&ours)?;
+                symlink(&folder, ours.join(name))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn siblings(prefix: &Path) -> Vec<PathBuf> {

@@ -75,6 +75,17 @@ pub(in crate::platform) struct View {
     pub(in crate::platform) private: Vec<PathBuf>,
     /// The symlinks on the way to the trees, and their contents.
     pub(in crate::platform) symlinks: BTreeMap<PathBuf, PathBuf>,
+    tracked: Vec<PathBuf>,
+}
+
+/// What was inferred from the user's environment.
+pub(super) struct Findings {
+    /// Candidates for lending.
+    pub(super) paths: Vec<PathBuf>,
+    /// Files that hold credentials, whatever their names.
+    pub(super) secrets: Vec<PathBuf>,
+    /// What is no secret, whatever its name, because git tracks it.
+    pub(super) tracked: Vec<PathBuf>,
 }
 
 /// Why a path is wanted, which decides how much it is doubted.
@@ -89,7 +100,7 @@ enum Origin {
 
 impl View {
     /// The system, `found` and the operator's choices, less whatever would give too much away.
-    pub(super) fn survey(options: &Options, found: &[PathBuf], cache: &Path, temp: &Path) -> Self {
+    pub(super) fn survey(options: &Options, found: Findings, cache: &Path, temp: &Path) -> Self {
         let home = options.home.as_deref().map(resolve);
         let data = resolve(&options.data);
         let mut too_wide = vec![temp.to_owned()];
@@ -111,13 +122,17 @@ impl View {
             holes: BTreeSet::new(),
             private: home.iter().cloned().chain([data.clone(), temp.to_owned()]).collect(),
             symlinks: options.home.iter().flat_map(|home| Trail::of(home).symlinks).collect(),
+            tracked: found.tracked,
         };
 
         // Whether each path is readable. A later mark overrules an earlier one.
         let mut marks: BTreeMap<PathBuf, bool> =
             system_secrets().into_iter().map(|secret| (secret, false)).collect();
+        marks.extend(found.secrets.iter().map(|secret| (resolve(secret), false)));
+        let in_tracked = view.tracked.iter().flat_map(|folder| entries(folder));
+        marks.extend(in_tracked.filter(|entry| view.is_secret(entry)).map(|entry| (entry, false)));
         let wanted = (SYSTEM.iter().map(|path| (Path::new(path), Origin::System)))
-            .chain(found.iter().map(|path| (path.as_path(), Origin::Found)))
+            .chain(found.paths.iter().map(|path| (path.as_path(), Origin::Found)))
             .chain(options.extra_readable.iter().map(|path| (path.as_path(), Origin::Chosen)));
         for (path, origin) in wanted.filter(|(path, _)| path.exists()) {
             let trail = Trail::of(path);
@@ -125,7 +140,7 @@ impl View {
                 continue;
             }
             if origin != Origin::System {
-                for credentials in entries(&trail.end).filter(|entry| has_credential_name(entry)) {
+                for credentials in entries(&trail.end).filter(|entry| view.is_named_secret(entry)) {
                     marks.entry(credentials).or_insert(false);
                 }
             }
@@ -148,21 +163,25 @@ impl View {
         }
     }
 
-    fn covers(&self, path: &Path) -> bool {
+    pub(in crate::platform) fn covers(&self, path: &Path) -> bool {
         let mut marked =
             path.ancestors().filter(|p| self.trees.contains(*p) || self.holes.contains(*p));
         marked.next().is_some_and(|nearest| self.trees.contains(nearest))
     }
+
+    /// Whether an entry that appeared after the survey would have been a hole.
+    pub(in crate::platform) fn is_secret(&self, path: &Path) -> bool {
+        self.is_named_secret(path)
+            || SYSTEM_SETTINGS.iter().any(|settings| path.starts_with(settings))
+                && path.symlink_metadata().is_ok_and(|metadata| !is_public(&metadata))
+    }
+
+    fn is_named_secret(&self, path: &Path) -> bool {
+        has_credential_name(path) && !self.tracked.iter().any(|tracked| tracked == path)
+    }
 }
 
-/// Whether an entry that appeared after the survey would have been a hole.
-pub(in crate::platform) fn is_secret(path: &Path) -> bool {
-    has_credential_name(path)
-        || SYSTEM_SETTINGS.iter().any(|settings| path.starts_with(settings))
-            && path.symlink_metadata().is_ok_and(|metadata| !is_public(&metadata))
-}
-
-fn has_credential_name(path: &Path) -> bool {
+pub(super) fn has_credential_name(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str());
     // A folder named `.env` is a virtualenv.
     name.is_some_and(|name| CREDENTIALS.contains(&name) && !(name == ".env" && path.is_dir()))

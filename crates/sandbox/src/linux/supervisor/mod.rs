@@ -12,6 +12,7 @@ mod listener;
 mod metadata;
 mod signals;
 mod sockets;
+mod worktrees;
 mod zones;
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};

@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use super::worktrees::OtherWorktrees;
 use crate::PROTECTED;
 use crate::platform::jail::Jail;
-use crate::platform::lending::repository;
+use crate::platform::lending::{Loan, repository};
 use crate::platform::wire::Order;
 use crate::trail::Trail;
 
@@ -33,11 +34,14 @@ pub(super) struct Zones<'a> {
     jail: &'a Jail,
     workspace_writable: bool,
     git_writable: bool,
+    /// [`Zone::Workspace`] is all of the work tree, and only `.git` is protected.
+    whole_work_tree: bool,
+    other_worktrees: OtherWorktrees,
     /// Found before the command's first change to the workspace. Many commands make none.
     guards: OnceCell<Guards>,
 }
 
-/// What the protected names lead to, as [`folded`] paths relative to the workspace.
+/// What the protected names lead to, as [`folded`] paths relative to [`Zone::Workspace`].
 #[derive(Default)]
 struct Guards {
     /// Read-only, with all that they contain.
@@ -50,8 +54,11 @@ struct Guards {
 
 impl<'a> Zones<'a> {
     pub(super) fn new(jail: &'a Jail, order: &Order) -> Self {
-        let Order { workspace_writable, git_writable, .. } = *order;
-        Self { jail, workspace_writable, git_writable, guards: OnceCell::new() }
+        let Order { workspace_writable, git_writable, whole_work_tree, .. } = *order;
+        let other_worktrees =
+            if git_writable { OtherWorktrees::find(jail) } else { OtherWorktrees::default() };
+        let guards = OnceCell::new();
+        Self { jail, workspace_writable, git_writable, whole_work_tree, other_worktrees, guards }
     }
 
     /// The zone in which the file at `location` may be changed, if any.
@@ -83,10 +90,11 @@ impl<'a> Zones<'a> {
         // trusted for that, so none may be made at any depth.
         let redirects_git = match becoming {
             Becoming::Symlink => relative.ends_with(&git),
-            Becoming::File => relative == git,
+            Becoming::File => relative == git || self.is_workspaces_git(location),
             Becoming::Absent | Becoming::Folder => false,
         };
         let refused = relative.as_os_str().is_empty()
+            || becoming == Becoming::Absent && self.other_worktrees.need(location)
             || area == Zone::Workspace
                 && (redirects_git || self.guards().pinned.contains(&relative));
         (!refused).then_some(zone)
@@ -103,25 +111,57 @@ impl<'a> Zones<'a> {
     /// The workspace comes first: any of the others may contain it.
     fn locate<'p>(&self, location: &'p Path) -> Option<(Zone, &'p Path)> {
         let Jail { loan, places, .. } = self.jail;
+        let is_lent = |_: &&PathBuf| {
+            location.starts_with(&loan.options.workspace) || loan.view.covers(location)
+        };
+        let top = self.wider_top().filter(is_lent);
+        // A work tree in the host's `/tmp` is mounted inside the command's, but is no part of it.
+        let in_work_tree = loan.work_tree.as_ref().filter(|top| location.starts_with(top));
+        let is_own = |place: &&PathBuf| !in_work_tree.is_some_and(|top| top.starts_with(place));
         let roots = [
-            (Zone::Workspace, Some(&loan.options.workspace)),
+            (Zone::Workspace, top.or(Some(&loan.options.workspace))),
             (Zone::Repository, loan.git_folder.as_ref()),
             (Zone::Cache, Some(&loan.cache)),
-            (Zone::Temp, Some(&places.temp)),
-            (Zone::SharedMemory, Some(&places.shared_memory)),
+            (Zone::Temp, Some(&places.temp).filter(is_own)),
+            (Zone::SharedMemory, Some(&places.shared_memory).filter(is_own)),
         ];
         roots.into_iter().find_map(|(zone, root)| Some((zone, location.strip_prefix(root?).ok()?)))
     }
 
+    /// Where [`Zone::Workspace`] starts, if that is above the workspace.
+    fn wider_top(&self) -> Option<&PathBuf> {
+        self.jail.loan.work_tree.as_ref().filter(|_| self.whole_work_tree)
+    }
+
+    fn is_workspaces_git(&self, location: &Path) -> bool {
+        let relative = location.strip_prefix(&self.jail.loan.options.workspace);
+        relative.is_ok_and(|relative| folded(relative) == folded(Path::new(".git")))
+    }
+
     fn guards(&self) -> &Guards {
-        self.guards.get_or_init(|| Guards::find(&self.jail.loan.options.workspace))
+        let loan = &self.jail.loan;
+        self.guards.get_or_init(|| match self.wider_top() {
+            Some(top) => Guards::above_workspace(loan, top),
+            None if self.whole_work_tree => Guards::find(&loan.options.workspace, &[".git"]),
+            None => Guards::find(&loan.options.workspace, &PROTECTED),
+        })
     }
 }
 
 impl Guards {
-    fn find(workspace: &Path) -> Self {
+    /// The workspace and what is hidden stay where they are, since both are known by their paths.
+    fn above_workspace(loan: &Loan, top: &Path) -> Self {
+        let mut guards = Self::find(top, &[".git"]);
+        for path in loan.view.holes.iter().chain([&loan.options.workspace]) {
+            let end = guards.pin_the_way(path, top);
+            guards.pinned.extend(end);
+        }
+        guards
+    }
+
+    fn find(workspace: &Path, protected: &[&str]) -> Self {
         let mut guards = Self::default();
-        for name in PROTECTED {
+        for &name in protected {
             let path = workspace.join(name);
             let end = guards.pin_the_way(&path, workspace);
             if name != ".git" {
