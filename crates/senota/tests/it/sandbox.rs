@@ -9,10 +9,10 @@ use serde_json::json;
 use crate::{done, git, init_repository, senota};
 
 fn in_both_tiers(test: impl Fn(Senota)) {
-    for tier in ["namespaces", "landlock"] {
+    for setting in ["", "tier = \"landlock\""] {
         let senota = senota([done()]);
-        senota.configure(&format!("[sandbox]\ntier = \"{tier}\"\n"));
-        eprintln!("tier {tier}");
+        senota.configure(&format!("[sandbox]\n{setting}\n"));
+        eprintln!("[sandbox] {setting}");
         test(senota);
     }
 }
@@ -52,7 +52,10 @@ fn the_strongest_tier_is_the_default_and_each_call_records_its_own() {
         senota.events("call_finished")[0]["confinement"]["tier"].clone()
     };
     let senota = senota([done()]);
-    assert_eq!(tier_of(&senota, &[], shell("true")), "namespaces");
+    let probe =
+        senota.command("unshare").args(["-Urmpf", "--mount-proc", "true"]).output().unwrap();
+    let strongest = if probe.status.success() { "namespaces" } else { "landlock" };
+    assert_eq!(tier_of(&senota, &[], shell("true")), strongest);
     senota.configure("[sandbox]\ntier = \"landlock\"\n");
     assert_eq!(tier_of(&senota, &[], shell("true")), "landlock");
 
