@@ -46,9 +46,10 @@ const EXAMPLES: &[Example] = &[
         request: "Raise the retries in net.toml to 5.",
         calls: &[
             (
-                "read_file",
-                r#"{"path": "net.toml"}"#,
-                "net.toml has 2 lines.\nretries = 3\nproxy = off",
+                "edit_file",
+                r#"{"path": "net.toml", "old": "retries=3", "new": "retries=5"}"#,
+                "Error: Nothing changed: old is not in net.toml. The closest text is at line 1. \
+                 Copy old exactly from it:\nretries = 3",
             ),
             (
                 "edit_file",

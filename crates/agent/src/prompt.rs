@@ -61,11 +61,12 @@ fn without_options(mut tool: ToolSpec) -> ToolSpec {
 
 /// Said after each result to a small model, which otherwise loses the request and calls again.
 pub(crate) fn reminder(request: &str) -> Option<String> {
-    let lead = if request.ends_with(['?', '？']) {
-        "If that is enough, answer"
-    } else {
-        "The request was"
-    };
+    const ASKING: [&str; 9] =
+        ["describe", "explain", "find", "give", "list", "show", "summarise", "summarize", "tell"];
+    let verb = request.split(' ').next().unwrap_or_default().to_lowercase();
+    // Reminded of a question as if of a job, it goes on to change what it has just read.
+    let is_question = request.ends_with(['?', '？']) || ASKING.contains(&verb.as_str());
+    let lead = if is_question { "If that is enough, answer" } else { "The request was" };
     (request.len() <= LONGEST_REPEATED).then(|| format!("{lead}: {request}"))
 }
 

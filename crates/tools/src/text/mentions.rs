@@ -3,6 +3,7 @@
 //! Small models answer from the start of a file instead of searching it, and for large ones this
 //! saves a step.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 
 use super::search::{Pattern, Search};
@@ -12,23 +13,30 @@ const MOST_TERMS: usize = 4;
 /// A term on more lines than this points at nothing in particular.
 const MOST_LINES: usize = 3;
 
-/// The words of `request` that look like names, codes or keywords, apart from those in `path`.
+/// Words of five letters or more that belong to the asking, not to what is asked about.
+const COMMON: &str = "about according after before change contain contains content contents could \
+    count every explain files first happened lines mention mentions other please print should \
+    summarise summarize summary their there these thing those value where which words would write";
+
+/// The words of `request` worth looking for, apart from those in `path`: names, codes and numbers
+/// first, then long words.
 fn terms<'a>(request: &'a str, path: &str) -> Vec<&'a str> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let mut terms = Vec::new();
+    let (mut names, mut others) = (Vec::new(), Vec::new());
     for sentence in request.split(['.', '?', '!', '\n']) {
         let words = sentence.split(|c| !is_part(c)).filter(|word| !word.is_empty());
-        for (position, word) in words.enumerate() {
-            // Any sentence starts with a capital.
+        for (position, word) in words.enumerate().filter(|(_, word)| !path.contains(word)) {
+            // Any sentence starts with a capital, and most with a verb or a question word.
             let marks = &word[usize::from(position == 0)..];
-            let stands_out = word.len() > 2 && marks.contains(|c: char| !c.is_ascii_lowercase());
-            if stands_out && !path.contains(word) && !terms.contains(&word) {
-                terms.push(word);
+            if word.len() > 2 && marks.contains(|c: char| !c.is_ascii_lowercase()) {
+                names.push(word);
+            } else if position > 0 && word.len() > 4 && !COMMON.split(' ').any(|c| c == word) {
+                others.push(word);
             }
         }
     }
-    terms.truncate(MOST_TERMS);
-    terms
+    let mut seen = HashSet::new();
+    names.into_iter().chain(others).filter(|word| seen.insert(*word)).take(MOST_TERMS).collect()
 }
 
 /// Each rare term of `request` with its lines, from line `first` on, as text for the model.

@@ -58,6 +58,9 @@ fn a_long_file_shows_its_start_and_the_lines_with_the_requests_rare_terms() {
         "App2.log has 1001 lines in all. Not shown: lines 13 to 1001. \
          Search them with grep, or pick a start_line.\nLine 501 has FATAL: FATAL disk"
     );
+    fixture.context.request = "Is there a fatal one?".into();
+    let seen = fixture.seen("read_file", &json!({"path": "App2.log"}));
+    assert_has(&seen, "Line 501 has fatal: FATAL disk");
 }
 
 #[test]
