@@ -65,7 +65,7 @@ pub(crate) fn reminder(request: &str) -> Option<String> {
         ["describe", "explain", "find", "give", "list", "show", "summarise", "summarize", "tell"];
     let verb = request.split(' ').next().unwrap_or_default().to_lowercase();
     // Reminded of a question as if of a job, it goes on to change what it has just read.
-    let is_question = request.ends_with(['?', '？']) || ASKING.contains(&verb.as_str());
+    let is_question = request.contains(['?', '？']) || ASKING.contains(&verb.as_str());
     let lead = if is_question { "If that is enough, answer" } else { "The request was" };
     (request.len() <= LONGEST_REPEATED).then(|| format!("{lead}: {request}"))
 }

@@ -69,7 +69,10 @@ impl Turn<'_> {
             let notice = match breaker.judge(&calls, &results)? {
                 Verdict::Progress => self.reminder(&results),
                 Verdict::NoAnswer => Some(prompt::NO_ANSWER.to_owned()),
-                Verdict::Repeat => Some(prompt::REPEATED_CALL.to_owned()),
+                Verdict::Repeat => {
+                    let parts = [Some(prompt::REPEATED_CALL.to_owned()), self.reminder(&results)];
+                    Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+                }
             };
             if let Some(text) = notice {
                 self.scribe.stage(Body::ModelNotified { text });

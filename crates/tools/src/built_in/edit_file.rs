@@ -11,7 +11,7 @@ use crate::files::replace::LARGEST_BYTES;
 use crate::files::rewrite::{self, Revision, Rewritten};
 use crate::text::document::{line_at, normalise};
 use crate::text::near_miss::{closest, squeeze};
-use crate::wording::{count, line_range, list};
+use crate::wording::{count, line_range, list, quoted};
 use crate::{Context, Failure, Tool, Workspace};
 
 const MOST_LINE_NUMBERS: usize = 10;
@@ -95,7 +95,24 @@ impl Edit {
         Ok(Revision { text: revised, lead: format!("Changed {name} in {places}, at {lines}.") })
     }
 
+    /// Small models take this tool to edit a file's name too. Names that need quoting get no advice.
+    fn as_renaming(&self, name: &str) -> Option<String> {
+        let new = str::from_utf8(&self.new).ok()?;
+        let is_plain = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
+        };
+        (name.as_bytes() == self.old && is_plain(name) && is_plain(new))
+            .then(|| format!("mv {name} {new}"))
+    }
+
     fn not_found(&self, name: &str, text: &[u8], page_bytes: usize) -> Failure {
+        if let Some(command) = self.as_renaming(name) {
+            return unchanged(&format!(
+                "old is not in {name}. To rename the file, call shell with command {}.",
+                quoted(&command)
+            ));
+        }
         let Some(range) = closest(text, &self.old) else {
             return unchanged(&format!(
                 "old is not in {name}. Call read_file, then copy old exactly from the file."

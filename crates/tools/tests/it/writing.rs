@@ -104,3 +104,11 @@ fn writes_that_would_lose_something_are_refused() {
     fixture.write("doc", REDACTED);
     fixture.call("write_file", &json!({"path": "doc", "content": format!("See {REDACTED}")}));
 }
+
+#[test]
+fn an_edit_of_the_files_own_name_is_pointed_to_mv() {
+    let fixture = Fixture::new(&[("a.md", "text\n")]);
+    let edit = |new| json!({"path": "a.md", "old": "a.md", "new": new});
+    fixture.fails("edit_file", &edit("b.md"), "call shell with command \"mv a.md b.md\".");
+    fixture.fails("edit_file", &edit("b; rm c"), "Call read_file");
+}
