@@ -1,6 +1,5 @@
 //! The Chat Completions client.
 
-use std::net::TcpListener;
 use std::time::Duration;
 
 use senota_testkit::{Reply, assert_has, assert_lacks, shell};
@@ -150,7 +149,10 @@ fn a_silent_server_times_out() {
 #[test]
 fn a_server_that_is_down_is_named() {
     let senota = senota([done()]);
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    // Bound but not listening, so that no other test's server can take the port.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = socket.local_addr().unwrap();
     senota.configure(&format!("[providers.down]\nbase_url = \"http://{address}/v1\"\n"));
     let run = senota.run(&["chat", "--model", "down/m", "hi"]).exits(1);
     assert_has(
