@@ -44,7 +44,8 @@ impl<'a> Turn<'a> {
                 .is_some_and(|tool| tool.contract().target == Target::Person)
         });
         let mut queue = Queue::default();
-        for (call, _) in calls {
+        let mut calls = calls.into_iter().map(|(call, _)| call);
+        while let Some(call) = calls.next() {
             self.check_cancelled()?;
             let ready = match self.prepare_in_order(call, &mut queue).await? {
                 Ok(ready) => ready,
@@ -59,8 +60,11 @@ impl<'a> Turn<'a> {
                     queue.refused.extend_from_slice(ready.claims());
                     self.finish(*result, &mut queue);
                 }
-                Permission::Unanswered => {
+                Permission::Needed(request) => {
                     self.run_batch(&mut queue).await?;
+                    self.skip_dependants(calls, &mut queue);
+                    // Last, so that it is stored with the ending and can be decided once it is seen.
+                    self.scribe.stage(Body::ApprovalRequested(*request));
                     return Ok(Progress::Waiting(Ending::AwaitingApproval));
                 }
             }
@@ -70,6 +74,21 @@ impl<'a> Turn<'a> {
             return Ok(Progress::Finished(queue.results));
         }
         Ok(Progress::Waiting(Ending::Asked { question: queue.questions.join("\n\n") }))
+    }
+
+    /// What was refused is forgotten while the turn waits, so its dependants are settled first.
+    fn skip_dependants(&mut self, calls: impl Iterator<Item = Call>, queue: &mut Queue<'a>) {
+        if queue.refused.is_empty() {
+            return;
+        }
+        for call in calls.filter(|call| call.problems.is_empty()) {
+            let tool = self.toolbox.get(&call.tool);
+            if let Some(Ok(prepared)) = tool.map(|tool| tool.prepare(&call.arguments, self.context))
+                && clash(&queue.refused, &prepared.plan().claims)
+            {
+                self.finish(skipped(&call), queue);
+            }
+        }
     }
 
     /// Prepares `call` against the files as they will be when it runs, by first running the batch
@@ -99,10 +118,9 @@ impl<'a> Turn<'a> {
             prepared = tool.prepare(&call.arguments, self.context);
         }
         match prepared {
-            Ok(prepared) if clash(&queue.refused, &prepared.plan().claims) => not_started(
-                "skipped after a refused call".to_owned(),
-                "Skipped, because it depends on an earlier call that was refused.".to_owned(),
-            ),
+            Ok(prepared) if clash(&queue.refused, &prepared.plan().claims) => {
+                Ok(Err(Box::new(skipped(&call))))
+            }
             Ok(prepared) => Ok(Ok(Ready { call, tool, prepared })),
             Err(Failure(why)) => {
                 let why = self.redactor.text(&why);
@@ -126,16 +144,16 @@ impl<'a> Turn<'a> {
             .commit(if has_effect { Durability::Flushed } else { Durability::Written })
             .await?;
 
-        let (store, redactor, context) = (self.store, self.redactor, self.context);
+        let (store, redactor, context) = (self.scribe.journal.store(), self.redactor, self.context);
         let mut running: FuturesUnordered<_> =
             batch.into_iter().map(|ready| ready.execute(store, redactor, context)).collect();
         while let Some(executed) = running.next().await {
             let Executed { result, artifact, question, lost } = executed?;
             if let Some(error) = lost {
-                self.scribe.client.warn(&error.recode(Code::OutputNotStored));
+                self.client.warn(&error.recode(Code::OutputNotStored));
             }
             queue.questions.extend(question.filter(|_| result.outcome == Outcome::Succeeded));
-            self.scribe.journal.stage_artifact(artifact);
+            self.scribe.draft.add_artifact(artifact);
             self.finish(result, queue);
             // The last outcome shares the next commit, which follows at once.
             if !running.is_empty() {
@@ -163,6 +181,15 @@ impl Ready<'_> {
 
 fn clash(earlier: &[Claim], later: &[Claim]) -> bool {
     earlier.iter().any(|one| later.iter().any(|other| one.clashes_with(other)))
+}
+
+fn skipped(call: &Call) -> CallResult {
+    let observation = "Skipped, because it depends on an earlier call that was refused.";
+    CallResult::not_started(
+        call.id.clone(),
+        "skipped after a refused call".into(),
+        observation.into(),
+    )
 }
 
 fn first_problem(call: &Call) -> String {

@@ -15,7 +15,7 @@ struct Example {
     is_for_all: bool,
 }
 
-const EXAMPLES: &[Example] = &[
+const IN_A_PROJECT: &[Example] = &[
     Example {
         request: "What license is named in about.txt?",
         calls: &[(
@@ -34,7 +34,7 @@ const EXAMPLES: &[Example] = &[
             "Found 1 line with \"parseDate\" in 1 file.\nsrc/cal.js:9: parseDate(text)",
         )],
         answer: "parseDate is used in src/cal.js, on line 9.",
-        is_for_all: true,
+        is_for_all: false,
     },
     Example {
         request: "Who painted Guernica?",
@@ -111,9 +111,47 @@ const EXAMPLES: &[Example] = &[
     },
 ];
 
-pub(crate) fn messages(is_small: bool) -> Vec<Message> {
+const WITHOUT_A_PROJECT: &[Example] = &[
+    Example {
+        request: "Remember that my sister is called Ida.",
+        calls: &[(
+            "write_file",
+            r#"{"path": "notes.md", "content": "The user's sister is Ida.", "append": true}"#,
+            "Added to the end of notes.md. It now has 3 lines.",
+        )],
+        answer: "I will remember that.",
+        is_for_all: false,
+    },
+    Example {
+        request: "Who painted Guernica?",
+        calls: &[],
+        answer: "Pablo Picasso painted Guernica.",
+        is_for_all: false,
+    },
+    Example {
+        request: "Remind me to call the bank in two hours.",
+        calls: &[(
+            "schedule",
+            r#"{"message": "Call the bank", "in": "2 hours"}"#,
+            "Scheduled for Mon 2024-05-06T15:10:00+02:00. Its id is 4k7mq2xw.",
+        )],
+        answer: "I will remind you to call the bank in two hours.",
+        is_for_all: false,
+    },
+];
+
+/// The examples that suit the model, and call only tools that it has.
+pub(crate) fn messages(
+    is_small: bool,
+    has_workspace: bool,
+    has_tool: impl Fn(&str) -> bool,
+) -> Vec<Message> {
+    let suits = |example: &&Example| {
+        (is_small || example.is_for_all) && example.calls.iter().all(|(tool, ..)| has_tool(tool))
+    };
     let mut messages = Vec::new();
-    for example in EXAMPLES.iter().filter(|example| is_small || example.is_for_all) {
+    for example in if has_workspace { IN_A_PROJECT } else { WITHOUT_A_PROJECT }.iter().filter(suits)
+    {
         messages.push(Message::new(Role::User, example.request));
         for (tool, arguments, result) in example.calls {
             let arguments = serde_json::from_str(arguments).expect("the examples are valid JSON");

@@ -1,13 +1,18 @@
-//! Sessions and the turn loop: context in, calls judged and run, everything in the journal.
+//! The turn loop: context in, calls judged and run, everything in the journal.
 //!
-//! Nothing here knows of HTTP, terminals, or any one provider or tool.
+//! Nothing here knows of HTTP, terminals, queues, or any one provider.
 
 mod breaker;
+mod briefing;
+mod budget;
 mod calls;
 mod capture;
 mod client;
+mod conversation;
 mod examples;
 mod execute;
+mod own_files;
+mod persona_folder;
 mod policy;
 mod project;
 mod prompt;
@@ -17,7 +22,12 @@ mod session;
 mod toolbox;
 mod transcript;
 mod turn;
+mod workspace;
 
+pub use budget::TokenBudget;
 pub use client::Client;
-pub use session::{Agent, Input, Session, TurnOptions};
+pub use persona_folder::PersonaFolder;
+pub use prompt::spoken;
+pub use session::{Agent, Decided, Input, Session, TurnOptions};
 pub use transcript::Transcript;
+pub use workspace::check_workspace;

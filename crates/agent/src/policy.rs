@@ -1,20 +1,23 @@
 //! Whether a call may run: the mode first, then standing rules, then the operator.
+//!
+//! The operator is never waited for here. The turn stops, and goes on with their answer, so an
+//! approval can come from any client and after a restart.
 
 use jiff::Timestamp;
 use senota_events::{
-    ApprovalRequest, Approver, Body, Call, CallResult, Code, Crossing, Decision, Mode, Preview,
-    Result, Rule, RuleId,
+    ApprovalRequest, Approver, Body, Call, CallResult, Crossing, Decision, Mode, Participant,
+    Preview, Result, Rule, RuleId,
 };
-use senota_store::Durability;
 use senota_tools::Prepared;
 
+use crate::Decided;
 use crate::turn::Turn;
 
 pub(crate) enum Permission {
     Granted,
     Refused(Box<CallResult>),
-    /// It needs an approval, and nobody answered.
-    Unanswered,
+    /// The operator must be asked this.
+    Needed(Box<ApprovalRequest>),
 }
 
 impl Turn<'_> {
@@ -27,82 +30,103 @@ impl Turn<'_> {
             let result = CallResult::not_started(call.id.clone(), summary.to_owned(), observation);
             Ok(Permission::Refused(Box::new(result)))
         };
-        let (mode, plan) = (self.options.mode, prepared.plan());
-        if plan.crossings.iter().all(|crossing| runs_unasked(mode, *crossing)) {
+        let decided = self.decided.take_if(|decided| decided.call == call.id);
+        if let Some(Decided { decision: Decision::Deny { reason }, client, .. }) = decided {
+            let reason = reason.map(|reason| self.redactor.text(&reason));
+            let why = reason.as_ref().map_or("Do not try it another way.".to_owned(), |reason| {
+                format!("They said: {reason}")
+            });
+            self.record(call, Decision::Deny { reason }, Approver::User, Some(client));
+            return refuse(
+                "denied",
+                format!("The user denied this call, so it did not run. {why}"),
+            );
+        }
+        if prepared.plan().crossings.iter().all(|crossing| self.runs_unasked(*crossing)) {
             return Ok(Permission::Granted);
         }
-        if mode == Mode::ReadOnly {
+        if self.options.mode == Mode::ReadOnly {
             let observation = "Refused: this session is read-only. Nothing can be changed or run, \
-                and only the project's files can be read.";
+                and only the project's files and your own can be read.";
             return refuse("refused in read-only mode", observation.to_owned());
         }
 
+        let request = self.request(call, prepared);
+        // An answer holds for what was shown. If the diff is another by now, it asks again.
+        let was_shown = self.scribe.transcript.approval.as_ref() == Some(&request);
+        if let Some(Decided { decision, client, .. }) = decided.filter(|_| was_shown) {
+            self.make_rule(&request, &decision).await?;
+            self.record(call, decision, Approver::User, Some(client));
+            return Ok(Permission::Granted);
+        }
+        let Some(by) = self.standing_approval(&request).await? else {
+            return Ok(Permission::Needed(Box::new(request)));
+        };
+        self.scribe.stage(Body::ApprovalRequested(request));
+        self.record(call, Decision::Once, by, None);
+        Ok(Permission::Granted)
+    }
+
+    fn runs_unasked(&self, crossing: Crossing) -> bool {
+        self.options.mode == Mode::Workspace
+            && match crossing {
+                Crossing::WorkspaceWrite
+                | Crossing::Command
+                | Crossing::Schedule
+                | Crossing::Delegation => true,
+                // Its files speak in the operator's sessions too, where a stranger has no say.
+                Crossing::PersonaWrite => !self.scribe.transcript.has_untrusted(),
+                _ => false,
+            }
+    }
+
+    fn request(&self, call: &Call, prepared: &dyn Prepared) -> ApprovalRequest {
         let mut preview = prepared.preview();
         let (Preview::Command(text) | Preview::Diff(text) | Preview::Path(text)) = &mut preview;
         *text = self.redactor.text(text);
-        let request = ApprovalRequest {
+        ApprovalRequest {
             call: call.id.clone(),
             tool: call.tool.clone(),
-            crossings: plan.crossings.clone(),
+            crossings: prepared.plan().crossings.clone(),
             preview,
-            coverage: plan.coverage.clone(),
-        };
-        self.scribe.stage(Body::ApprovalRequested(request.clone()));
-        let Some((decision, by)) = self.decide(&request).await? else {
-            return Ok(Permission::Unanswered);
-        };
-        self.scribe.stage(Body::ApprovalDecided {
-            call: request.call,
-            decision: decision.clone(),
-            by,
-        });
-        match decision {
-            Decision::Once | Decision::Session | Decision::Always => Ok(Permission::Granted),
-            Decision::Deny { reason } => {
-                let reason = reason.map_or("Do not try it another way.".to_owned(), |reason| {
-                    format!("They said: {reason}")
-                });
-                refuse("denied", format!("The user denied this call, so it did not run. {reason}"))
-            }
+            coverage: prepared.plan().coverage.clone(),
         }
     }
 
-    async fn decide(&mut self, request: &ApprovalRequest) -> Result<Option<(Decision, Approver)>> {
+    async fn standing_approval(&self, request: &ApprovalRequest) -> Result<Option<Approver>> {
         if self.options.grants_approvals {
-            return Ok(Some((Decision::Once, Approver::Turn)));
+            return Ok(Some(Approver::Turn));
         }
-        let session = self.scribe.journal.session().clone();
-        let workspace = self.scribe.transcript.workspace.clone();
-        let rules = self.store.rules_for(&session, workspace.as_deref()).await?;
-        if let Some(rule) = rules.into_iter().find(|rule| rule.covers(request)) {
-            return Ok(Some((Decision::Once, Approver::Rule(rule.id))));
-        }
-
-        self.scribe.commit(Durability::Written).await?;
-        let asked = self.context.cancel.run_until_cancelled(self.scribe.client.approve(request));
-        let answer = asked.await.ok_or(Code::Cancelled)?;
-        self.check_cancelled()?;
-        let Some(mut decision) = answer else { return Ok(None) };
-        match &mut decision {
-            Decision::Once | Decision::Deny { reason: None } => {}
-            Decision::Deny { reason: Some(reason) } => *reason = self.redactor.text(reason),
-            Decision::Session | Decision::Always => {
-                let rule = Rule {
-                    id: RuleId::generate(),
-                    workspace,
-                    session: (decision == Decision::Session).then_some(session),
-                    tool: request.tool.clone(),
-                    coverage: request.coverage.clone(),
-                    crossings: request.crossings.clone(),
-                    created_at: Timestamp::now(),
-                };
-                self.store.add_rule(&rule).await?;
-            }
-        }
-        Ok(Some((decision, Approver::User)))
+        let (journal, workspace) = (self.scribe.journal, &self.scribe.transcript.workspace);
+        let rules = journal.store().rules_for(journal.session(), workspace.as_deref()).await?;
+        Ok(rules.into_iter().find(|rule| rule.covers(request)).map(|rule| Approver::Rule(rule.id)))
     }
-}
 
-fn runs_unasked(mode: Mode, crossing: Crossing) -> bool {
-    mode == Mode::Workspace && matches!(crossing, Crossing::WorkspaceWrite | Crossing::Command)
+    async fn make_rule(&self, request: &ApprovalRequest, decision: &Decision) -> Result<()> {
+        let session = match decision {
+            Decision::Once | Decision::Deny { .. } => return Ok(()),
+            Decision::Session => Some(self.scribe.journal.session().clone()),
+            Decision::Always => None,
+        };
+        let rule = Rule {
+            id: RuleId::generate(),
+            workspace: self.scribe.transcript.workspace.clone(),
+            session,
+            tool: request.tool.clone(),
+            coverage: request.coverage.clone(),
+            crossings: request.crossings.clone(),
+            created_at: Timestamp::now(),
+        };
+        self.scribe.journal.store().add_rule(&rule).await
+    }
+
+    fn record(
+        &mut self,
+        call: &Call,
+        decision: Decision,
+        by: Approver,
+        client: Option<Participant>,
+    ) {
+        self.scribe.stage(Body::ApprovalDecided { call: call.id.clone(), decision, by, client });
+    }
 }

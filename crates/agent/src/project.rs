@@ -4,35 +4,30 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use senota_config::Redactor;
 use senota_events::{Body, Code, ContextFile};
 
-use crate::scribe::Scribe;
+use crate::turn::Turn;
 
 const CONTEXT_FILES: [&str; 2] = ["AGENTS.md", ".senota/context/PROJECT.md"];
 
 /// Tells the model of the context files if they differ from what it was last told.
-pub(crate) fn refresh_context(scribe: &mut Scribe<'_>, redactor: &Redactor, page_bytes: usize) {
-    let Some(root) = scribe.transcript.workspace.clone() else { return };
-    let limit = 2 * page_bytes;
+pub(crate) fn refresh_context(turn: &mut Turn<'_>) {
+    let Turn { scribe, client, redactor, context, options, .. } = turn;
+    let Some(root) = context.workspace.as_ref().map(|workspace| workspace.root()) else { return };
+    let limit = 2 * context.page_bytes;
     let mut files = Vec::new();
     let mut warnings = Vec::new();
     for path in CONTEXT_FILES {
         // Three times the limit of text is more than the limit in any encoding.
-        let mut text = match read(Path::new(&root), path, 3 * limit) {
+        let mut text = match read(root, path, 3 * limit) {
             Ok(text) => redactor.text(text.trim()),
             Err(cause) if is_absent(&cause) => continue,
             Err(cause) => {
-                scribe
-                    .client
-                    .warn(&Code::ContextUnreadable.with("path", path).with("cause", cause));
+                client.warn(&Code::ContextUnreadable.with("path", path).with("cause", cause));
                 continue;
             }
         };
-        if text.len() > limit {
-            text.truncate(text.floor_char_boundary(limit));
-            let line = text.lines().count();
-            text = format!("{text}\n[Cut off. The rest is in {path}, from line {line}.]");
+        if cut(&mut text, limit, path) {
             warnings.push(Code::ContextTooLarge.with("path", path).with("limit", limit));
         }
         if text.contains(char::REPLACEMENT_CHARACTER) {
@@ -44,10 +39,21 @@ pub(crate) fn refresh_context(scribe: &mut Scribe<'_>, redactor: &Redactor, page
     }
     if files != scribe.transcript.context_files {
         for warning in &warnings {
-            scribe.client.warn(warning);
+            client.warn(warning);
         }
-        scribe.stage(Body::ContextChanged { files });
+        scribe.stage(Body::ContextChanged { persona: options.persona.name.clone(), files });
     }
+}
+
+/// Shortens the text of the file at `path` to `limit` bytes and a note, if it is longer.
+pub(crate) fn cut(text: &mut String, limit: usize, path: &str) -> bool {
+    let is_long = text.len() > limit;
+    if is_long {
+        text.truncate(text.floor_char_boundary(limit));
+        let line = text.lines().count().max(1);
+        *text = format!("{text}\n[Cut off. The rest is in {path}, from line {line}.]");
+    }
+    is_long
 }
 
 fn read(root: &Path, path: &str, most_bytes: usize) -> io::Result<String> {

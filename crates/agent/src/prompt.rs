@@ -5,11 +5,11 @@
 
 use senota_actions::{ToolSpec, signature};
 use senota_calling::Model;
-use senota_events::{Body, ContextFile};
+use senota_events::{ContextFile, Message, PersonaName, Said};
 use serde_json::json;
 
-use crate::examples;
 use crate::toolbox::Toolbox;
+use crate::{TurnOptions, examples, own_files};
 
 /// Stands for a reply that never came, since turns must alternate and none may be empty.
 pub(crate) const NO_REPLY: &str = "(no reply)";
@@ -33,30 +33,101 @@ pub(crate) fn is_small(model: &Model) -> bool {
     model.settings.context_window.is_some_and(|tokens| tokens.get() <= SMALL_WINDOW)
 }
 
-/// The system text and the examples for a new session.
-pub(crate) fn opening(toolbox: &Toolbox, has_workspace: bool, is_small: bool) -> Body {
-    let shown = |tool| if is_small { without_options(tool) } else { tool };
-    let tools: Vec<_> = toolbox.specs().map(|tool| signature(&shown(tool))).collect();
-    let tools = format!("Tools:\n{}\n\n{RULES}", tools.join("\n"));
+/// The system text and the examples that open each of a persona's requests.
+pub(crate) fn opening(
+    options: &TurnOptions,
+    toolbox: &Toolbox,
+    has_workspace: bool,
+) -> (String, Vec<Message>) {
+    let (persona, is_small) = (&options.persona, is_small(&options.model));
+    let shown =
+        toolbox.specs().filter_map(|tool| if is_small { simplified(tool) } else { Some(tool) });
+    let tools: Vec<_> = shown.map(|tool| signature(&tool)).collect();
+    let examples = examples::messages(is_small, has_workspace, |tool| toolbox.get(tool).is_some());
+
+    let name =
+        if persona.name == PersonaName::default() { "Senota" } else { persona.name.as_str() };
+    let mut system = match (&persona.system, has_workspace) {
+        (Some(own), true) => format!(
+            "You are {name}. {own}\n\nYou are in the user's project folder. Paths are relative to it."
+        ),
+        (Some(own), false) => format!("You are {name}. {own}\n\nYou have no project folder."),
+        (None, true) => format!(
+            "You are {name}, an assistant in the user's project folder. Paths are relative to it."
+        ),
+        (None, false) => format!("You are {name}, an assistant with no project folder."),
+    };
+    // In a project, a small model that has heard of its notes writes its work into them.
     if !has_workspace {
-        let system = format!("You are Senota, an assistant with no project folder.\n\n{tools}");
-        return Body::PromptSet { system, examples: Vec::new() };
+        system += " Keep what you learn of the user in your own Markdown files, such as notes.md.";
+    } else if !is_small {
+        system.extend([
+            " Keep what you learn of the user in ",
+            &own_files::address("notes.md"),
+            ".",
+        ]);
     }
-    let system = format!(
-        "You are Senota, an assistant in the user's project folder. Paths are relative to it.\n\n\
-         {tools} The first exchanges are examples from another project."
-    );
-    Body::PromptSet { system, examples: examples::messages(is_small) }
+    system.extend(["\n\nTools:\n", &tools.join("\n"), "\n\n", RULES]);
+    match (examples.is_empty(), has_workspace) {
+        (true, _) => {}
+        (false, true) => system += " The first exchanges are examples from another project.",
+        (false, false) => system += " The first exchanges are examples with another user.",
+    }
+    (system, examples)
 }
 
 /// Small models fill in every number and flag that they are shown, and badly. The arguments still
 /// work, and a result names one when it is needed.
-fn without_options(mut tool: ToolSpec) -> ToolSpec {
-    let required = tool.input_schema["required"].as_array().cloned().unwrap_or_default();
-    if let Some(arguments) = tool.input_schema["properties"].as_object_mut() {
-        arguments.retain(|name, _| name == "path" || required.contains(&json!(name)));
+///
+/// A schema's `x-simple` lists the arguments to show in place of the required ones. With none
+/// listed, the tool is not shown at all.
+fn simplified(mut tool: ToolSpec) -> Option<ToolSpec> {
+    let schema = &mut tool.input_schema;
+    if let Some(simple) = schema.get("x-simple").cloned() {
+        schema["required"] = Some(simple).filter(|simple| *simple != json!([]))?;
     }
-    tool
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    if let Some(arguments) = schema["properties"].as_object_mut() {
+        arguments.retain(|name, argument| {
+            // Shown as required, it should not look as if it could be null.
+            if let Some(types) = argument["type"].as_array_mut() {
+                types.retain(|kind| kind != "null");
+            }
+            name == "path" || required.contains(&json!(name))
+        });
+    }
+    Some(tool)
+}
+
+/// A message, with what comes with it.
+pub(crate) fn message(said: &Said) -> String {
+    let text = match (&said.fired, &said.speaker) {
+        (Some(fired), _) => scheduled(&said.text, fired.late.then(|| fired.due_at.to_string())),
+        (None, Some(speaker)) => spoken(speaker, &said.text),
+        (None, None) => said.text.clone(),
+    };
+    let time = said.time.iter().map(|time| format!("<time>{time}</time>"));
+    time.chain(said.attachments.iter().map(file)).chain([text]).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(crate) fn scheduled(text: &str, missed_time: Option<String>) -> String {
+    let late =
+        missed_time.map(|time| format!(" (late: it was set for {time})")).unwrap_or_default();
+    format!("This was scheduled and is due now{late}. Remind me of it, or do it: {text}")
+}
+
+/// What one of several speakers said, as a model is shown it.
+pub fn spoken(speaker: &str, words: &str) -> String {
+    format!("<message from={}>\n{}\n</message>", json!(speaker), contain(words, "message"))
+}
+
+pub(crate) fn own_files(files: &[ContextFile], is_update: bool) -> String {
+    let heading = if is_update { "Your own files have changed:" } else { "Your own files:" };
+    let show = |changed: &ContextFile| match changed.text.as_str() {
+        "" => format!("{} is gone.", changed.path),
+        _ => file(changed),
+    };
+    std::iter::once(heading.to_owned()).chain(files.iter().map(show)).collect::<Vec<_>>().join("\n")
 }
 
 /// Said after each result to a small model, which otherwise loses the request and calls again.
@@ -79,7 +150,7 @@ pub(crate) fn tool_response(observation: &str) -> String {
     format!("<tool_response>\n{}\n</tool_response>", contain(observation, "tool_response"))
 }
 
-pub(crate) fn file(file: &ContextFile) -> String {
+fn file(file: &ContextFile) -> String {
     format!(
         "<user_file path={}>\n{}\n</user_file>",
         json!(file.path),

@@ -1,41 +1,34 @@
 //! Gives every attempt its one outcome when a turn did not run to its end. Nothing is run again.
 
-use senota_events::{AttemptId, Body, CallResult, Code, Ending, Excerpt, Outcome, Result};
-use senota_store::Store;
+use senota_events::{AttemptId, Body, CallResult, Code, Ending, Outcome, Result};
+use senota_store::Durability;
 
-use crate::capture::{self, Ends};
+use crate::capture::Ends;
 use crate::scribe::Scribe;
-use crate::transcript::TurnState;
 
 /// Why calls that never started will not: a summary for people, and a sentence for the model.
 pub(crate) struct Reason(&'static str, &'static str);
 
 pub(crate) const OVERTAKEN: Reason = Reason(
     "overtaken by a new message",
-    "This call did not run: it needed approval, and the user sent a new message instead.",
+    "This call did not run: it needed approval, and a new message came instead.",
 );
 pub(crate) const STOPPED: Reason =
     Reason("the turn was stopped", "This call did not run: the turn was stopped first.");
 
-/// Ends the turn that was running when the session's last runner died, if there is one.
-pub(crate) async fn close_interrupted_turn(
-    scribe: &mut Scribe<'_>,
-    store: &Store,
-    page_bytes: usize,
-) -> Result<()> {
-    if scribe.transcript.turn != TurnState::Running {
-        return Ok(());
-    }
-    close_open_calls(scribe, store, page_bytes, STOPPED).await?;
-    scribe.stage(Body::TurnFinished(Ending::Interrupted));
-    Ok(())
+/// Recovery may run before anyone has said which model is next, so it suits a small window.
+const PAGE_BYTES: usize = 2_000;
+
+/// Ends a turn that nobody is running: its runner died, or it waits for an approval.
+pub(crate) async fn end_turn(mut scribe: Scribe<'_>, ending: Ending) -> Result<()> {
+    close_open_calls(&mut scribe, STOPPED).await?;
+    scribe.stage(Body::TurnFinished(ending));
+    scribe.commit(Durability::Flushed).await
 }
 
 /// Closes the request or the calls that have no outcome.
 pub(crate) async fn close_open_calls(
     scribe: &mut Scribe<'_>,
-    store: &Store,
-    page_bytes: usize,
     Reason(summary, observation): Reason,
 ) -> Result<()> {
     if let Some(attempt) = scribe.transcript.open_request.clone() {
@@ -44,7 +37,7 @@ pub(crate) async fn close_open_calls(
     }
     for (call, has_started) in scribe.transcript.open_calls() {
         let result = if has_started {
-            unknown_outcome(scribe, store, call.id, page_bytes).await?
+            unknown_outcome(scribe, call.id).await?
         } else {
             CallResult::not_started(call.id, summary.to_owned(), observation.to_owned())
         };
@@ -53,13 +46,8 @@ pub(crate) async fn close_open_calls(
     Ok(())
 }
 
-async fn unknown_outcome(
-    scribe: &mut Scribe<'_>,
-    store: &Store,
-    call: AttemptId,
-    page_bytes: usize,
-) -> Result<CallResult> {
-    let mut ends = Ends::new(capture::room(Excerpt::HeadAndTail, page_bytes));
+async fn unknown_outcome(scribe: &mut Scribe<'_>, call: AttemptId) -> Result<CallResult> {
+    let (mut ends, store) = (Ends::new(PAGE_BYTES), scribe.journal.store());
     let artifact = store.recover_spool(&call, |bytes| ends.push(bytes))?.finish().await?;
     let output = match ends.excerpt(Some(&artifact.uri())).trim_end() {
         "" => "It had printed nothing.".to_owned(),
@@ -75,6 +63,6 @@ async fn unknown_outcome(
         output_sha256: Some(artifact.sha256().to_owned()),
         ..CallResult::not_started(call, "unknown outcome".to_owned(), observation)
     };
-    scribe.journal.stage_artifact(artifact);
+    scribe.draft.add_artifact(artifact);
     Ok(result)
 }

@@ -1,37 +1,44 @@
-//! The one way that a turn records anything, so that journal, transcript and client agree.
+//! The one way that a turn records anything, so that journal and transcript agree.
 
 use senota_calling::Recorder;
 use senota_events::{Body, Live, Result};
-use senota_store::{Durability, Journal};
+use senota_store::{Draft, Durability, Journal};
 
 use crate::{Client, Transcript};
 
 pub(crate) struct Scribe<'a> {
-    pub journal: &'a mut Journal,
+    pub journal: &'a Journal,
+    pub draft: Draft,
     pub transcript: &'a mut Transcript,
-    pub client: &'a mut dyn Client,
 }
 
-impl Scribe<'_> {
+impl<'a> Scribe<'a> {
+    pub(crate) fn new(journal: &'a Journal, transcript: &'a mut Transcript) -> Self {
+        Self { journal, draft: Draft::default(), transcript }
+    }
+
     /// Notes an event. It is stored by the next commit, which precedes any effect or wait.
     pub(crate) fn stage(&mut self, event: Body) {
         self.transcript.apply(&event);
-        self.journal.stage(event);
+        self.draft.add(event);
     }
 
-    /// Stores the staged events, and only then shows them.
+    /// Stores the staged events. Only then does anyone see them.
     pub(crate) async fn commit(&mut self, durability: Durability) -> Result<()> {
-        for event in self.journal.commit(durability).await? {
-            self.client.event(&event);
-        }
-        Ok(())
+        self.journal.commit(&mut self.draft, durability).await
     }
 }
 
-impl Recorder for Scribe<'_> {
+/// Where a model step writes and speaks.
+pub(crate) struct StepRecorder<'a, 'b> {
+    pub scribe: &'a mut Scribe<'b>,
+    pub client: &'a mut dyn Client,
+}
+
+impl Recorder for StepRecorder<'_, '_> {
     async fn record(&mut self, event: Body) -> Result<()> {
-        self.stage(event);
-        self.commit(Durability::Written).await
+        self.scribe.stage(event);
+        self.scribe.commit(Durability::Written).await
     }
 
     fn show(&mut self, live: Live<'_>) {

@@ -1,59 +1,86 @@
 //! Opening a session and starting its turns.
 
+use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use senota_api::Persona;
 use senota_calling::Model;
-use senota_config::{SandboxTier, Settings};
-use senota_events::{ArtifactUri, Body, Call, Code, ContextFile, Ending, Mode, Result, SessionId};
-use senota_sandbox::{Tier, WorkspaceError};
-use senota_store::{Journal, Store};
+use senota_config::Settings;
+use senota_events::{
+    ArtifactUri, AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName,
+    Result, Said, SessionId, TicketId,
+};
+use senota_store::{Durability, Journal, Store};
 use senota_tools::{Artifacts, Context, Failure, Tool, Workspace};
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::breaker::Breaker;
 use crate::scribe::Scribe;
 use crate::toolbox::Toolbox;
 use crate::transcript::TurnState;
 use crate::turn::Turn;
-use crate::{Client, Transcript, capture, project, prompt, recovery};
+use crate::{
+    Client, PersonaFolder, TokenBudget, Transcript, capture, own_files, recovery, workspace,
+};
 
 /// What all sessions share.
 #[derive(Clone)]
 pub struct Agent {
-    settings: Arc<Settings>,
     store: Store,
     tools: Arc<[Arc<dyn Tool>]>,
+    /// Held from before a persona's file is changed until its revision is recorded.
+    revising: Arc<Mutex<()>>,
 }
 
-/// A session that this process has the right to run.
+/// A session that this process has the right to run, as one of its personas sees it.
+///
+/// After an error it may be ahead of its journal, and must be opened again.
 pub struct Session {
     agent: Agent,
     journal: Journal,
     transcript: Transcript,
-    workspace: Option<Arc<Workspace>>,
-    toolbox: Toolbox,
+    /// Kept between turns for its sandbox and its caches, while it is lent in the same way.
+    workspace: Option<(senota_sandbox::Options, Arc<Workspace>)>,
+    breaker: Breaker,
 }
 
 /// What starts a turn.
 pub enum Input {
     /// A message. It overtakes any call that waits for approval.
-    Message {
-        /// The user's words.
-        text: String,
-        /// Text files that come with them.
-        attachments: Vec<ContextFile>,
-    },
+    Message(Box<Said>),
     /// Goes on with the turn that waits for an approval.
-    Resume,
+    Resume(Option<Decided>),
+    /// Goes on with a turn that was interrupted.
+    Restart,
+    /// Answers again.
+    Regenerate,
+}
+
+/// A person's answer to an approval.
+pub struct Decided {
+    /// The call.
+    pub call: AttemptId,
+    /// The answer.
+    pub decision: Decision,
+    /// The client through which it came.
+    pub client: Participant,
 }
 
 /// How one turn runs.
-#[derive(Clone)]
 pub struct TurnOptions {
+    /// The settings as they are now.
+    pub settings: Arc<Settings>,
     /// Who answers.
+    pub persona: Persona,
+    /// What it runs on.
     pub model: Model,
+    /// The tools that it has besides the agent's.
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// The variables from which commands get theirs.
+    pub environment: Vec<(OsString, OsString)>,
     /// How much runs without asking.
     pub mode: Mode,
     /// Whether this turn's approvals are granted in advance.
@@ -62,114 +89,74 @@ pub struct TurnOptions {
     pub max_steps: NonZeroU32,
     /// Whether to ask for replies in pieces.
     pub stream: bool,
+    /// What the turn is for.
+    pub ticket: Option<TicketId>,
+    /// The tokens that it shares with other turns, if they are bounded.
+    pub budget: Option<Arc<TokenBudget>>,
 }
 
 impl Agent {
     /// An agent with these tools.
-    pub fn new(settings: Arc<Settings>, store: Store, tools: Vec<Box<dyn Tool>>) -> Self {
-        Self { settings, store, tools: tools.into_iter().map(Arc::from).collect() }
+    pub fn new(store: Store, tools: Vec<Box<dyn Tool>>) -> Self {
+        Self { store, tools: tools.into_iter().map(Arc::from).collect(), revising: Arc::default() }
     }
 
-    /// The real path of `folder`, if it may be lent to a session.
-    pub fn check_workspace(&self, folder: &Path) -> Result<String> {
-        let home = self.settings.environment().user_home();
-        let checked =
-            senota_sandbox::check_workspace(folder, home.as_deref(), self.settings.home().root());
-        let code = match checked.map(|path| path.into_os_string().into_string()) {
-            Ok(Ok(path)) => return Ok(path),
-            Ok(Err(_)) | Err(WorkspaceError::Missing) => Code::WorkspaceMissing,
-            Err(_) => Code::WorkspaceUnsafe,
-        };
-        Err(code.with("path", folder.display()))
+    /// The names of its tools.
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().map(|tool| tool.contract().name.as_str())
     }
 
-    /// Starts a session. It is stored with its first message.
-    pub fn new_session(&self, folder: Option<&Path>) -> Result<Session> {
-        let workspace = folder.map(|folder| self.check_workspace(folder)).transpose()?;
-        let (mut journal, mut transcript) = (self.store.create_journal()?, Transcript::default());
-        let started = Body::SessionStarted { workspace };
-        transcript.apply(&started);
-        journal.stage(started);
-        Ok(self.session(journal, transcript))
+    /// A persona's own files.
+    pub fn folder(&self, settings: &Settings, persona: &PersonaName) -> PersonaFolder {
+        PersonaFolder::new(settings, persona, self.store.clone(), Arc::clone(&self.revising))
     }
 
-    /// Takes up a stored session, in the workspace that it was lent.
-    pub async fn open_session(&self, id: &SessionId) -> Result<Session> {
-        let (journal, events) = self.store.open_journal(id).await?;
-        let mut transcript = Transcript::default();
-        for event in &events {
+    /// Takes up a session for `persona`, and ends the turn that its last runner died in, if any.
+    pub async fn open(&self, journal: Journal, persona: PersonaName) -> Result<Session> {
+        let mut transcript = Transcript::new(persona);
+        for event in self.store.events(journal.session()).await? {
             transcript.apply(&event.body);
         }
-        if let Some(lent) = &transcript.workspace
-            && self.check_workspace(Path::new(lent))? != *lent
-        {
-            // It has become a link to a folder that nobody lent.
-            return Err(Code::WorkspaceMissing.with("path", lent));
+        if transcript.turn == TurnState::Running {
+            let scribe = Scribe::new(&journal, &mut transcript);
+            recovery::end_turn(scribe, Ending::Interrupted).await?;
         }
-        Ok(self.session(journal, transcript))
-    }
-
-    fn session(&self, journal: Journal, transcript: Transcript) -> Session {
-        let workspace =
-            transcript.workspace.as_ref().map(|root| Arc::new(self.workspace(root.into())));
-        let toolbox = Toolbox::new(&self.tools, workspace.is_some());
-        Session { agent: self.clone(), journal, transcript, workspace, toolbox }
-    }
-
-    fn workspace(&self, root: PathBuf) -> Workspace {
-        let settings = &self.settings;
-        let home = settings.environment().user_home();
-        let expand = |path: &PathBuf| match (path.strip_prefix("~"), &home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => path.clone(),
-        };
-        Workspace::new(senota_sandbox::Options {
-            data: settings.home().root().to_owned(),
-            cache: settings.home().sandbox_cache(&root),
-            environment: settings.environment().variables().to_vec(),
-            extra_readable: settings.sandbox().readable.iter().map(expand).collect(),
-            tier: settings.sandbox().tier.map(|tier| match tier {
-                SandboxTier::Namespaces => Tier::Namespaces,
-                SandboxTier::Landlock => Tier::Landlock,
-            }),
-            workspace: root,
-            home,
-        })
+        let (agent, breaker) = (self.clone(), Breaker::default());
+        Ok(Session { agent, journal, transcript, workspace: None, breaker })
     }
 }
 
 impl Session {
-    /// Its id.
-    pub fn id(&self) -> &SessionId {
-        self.journal.session()
+    /// What its persona has seen of it.
+    pub fn transcript(&self) -> &Transcript {
+        &self.transcript
     }
 
-    /// The folder lent to it.
-    pub fn workspace(&self) -> Option<&str> {
-        self.transcript.workspace.as_deref()
+    /// Checks that its workspace is still the folder that was lent.
+    pub fn check_workspace(&self, settings: &Settings) -> Result<()> {
+        self.transcript.workspace.iter().try_for_each(|lent| workspace::check_lent(settings, lent))
     }
 
-    /// The `provider/model` of its last turn.
-    pub fn last_model(&self) -> Option<&str> {
-        self.transcript.model.as_deref()
+    /// Ends the turn that waits for an approval.
+    pub async fn cancel_waiting_turn(&mut self) -> Result<()> {
+        recovery::end_turn(Scribe::new(&self.journal, &mut self.transcript), Ending::Cancelled)
+            .await
     }
 
-    /// The mode of its last turn.
-    pub fn last_mode(&self) -> Option<Mode> {
-        self.transcript.mode
+    /// Keeps a message that gets no turn: no persona is there, or its turn fails with `error`.
+    pub async fn note(&mut self, said: Said, error: Option<Error>) -> Result<()> {
+        let mut scribe = Scribe::new(&self.journal, &mut self.transcript);
+        let was_waiting = scribe.transcript.turn == TurnState::AwaitingApproval;
+        recovery::close_open_calls(&mut scribe, recovery::OVERTAKEN).await?;
+        scribe.stage(Body::UserMessage(said));
+        let ending = error.map(|error| Ending::Failed { error });
+        if let Some(ending) = ending.or(was_waiting.then_some(Ending::Cancelled)) {
+            scribe.stage(Body::TurnFinished(ending));
+        }
+        scribe.commit(Durability::Flushed).await
     }
 
-    /// The calls of earlier turns that have no outcome yet; the next turn gives them one.
-    pub fn open_calls(&self) -> Vec<Call> {
-        self.transcript.open_calls().into_iter().map(|(call, _)| call).collect()
-    }
-
-    /// Whether its last turn waits for an approval.
-    pub fn awaits_approval(&self) -> bool {
-        self.transcript.turn == TurnState::AwaitingApproval
-    }
-
-    /// Runs one turn to its end. An error means that the end could not be stored.
+    /// Runs one turn to its end. An error means that it did not start, or its end was not stored.
     pub async fn run_turn(
         &mut self,
         input: Input,
@@ -177,43 +164,49 @@ impl Session {
         client: &mut dyn Client,
         cancel: CancellationToken,
     ) -> Result<Ending> {
-        if matches!(input, Input::Resume) && !self.awaits_approval() {
-            return Err(Code::MessageMissing.into());
+        let session = self.journal.session().clone();
+        match input {
+            Input::Resume(_) if self.transcript.turn != TurnState::AwaitingApproval => {
+                return Err(Code::ApprovalNotFound.with("session", session));
+            }
+            Input::Restart | Input::Regenerate if !self.transcript.can_answer_again() => {
+                return Err(Code::NothingToRegenerate.with("session", session));
+            }
+            Input::Resume(_) => {}
+            _ => self.breaker = Breaker::default(),
         }
-        let store = &self.agent.store;
-        let redactor = self.agent.settings.redactor(&options.model.id.provider);
-        let context = Context {
-            workspace: self.workspace.clone(),
-            artifacts: Arc::new(SessionArtifacts {
-                store: store.clone(),
-                session: self.id().clone(),
-            }),
+        let workspace = self.lend_workspace(options);
+        let folder = self.agent.folder(&options.settings, &options.persona.name);
+        let tools =
+            own_files::offered(&self.agent.tools, options, &folder, &session, workspace.is_some());
+        let toolbox = &Toolbox::new(tools.chain(options.tools.iter().cloned()));
+        let redactor = &options.settings.redactor(&options.model.id.provider);
+        let context = &Context {
+            workspace,
+            artifacts: Arc::new(SessionArtifacts { store: self.agent.store.clone(), session }),
             request: match &input {
-                Input::Message { text, .. } => redactor.text(text).into(),
-                Input::Resume => self.transcript.request.as_str().into(),
+                Input::Message(said) => redactor.text(&said.text).into(),
+                _ => self.transcript.request.as_str().into(),
             },
             page_bytes: capture::page_bytes(options.model.settings.context_window),
             cancel,
         };
-        let mut scribe =
-            Scribe { journal: &mut self.journal, transcript: &mut self.transcript, client };
+        let (scribe, breaker) =
+            (Scribe::new(&self.journal, &mut self.transcript), &mut self.breaker);
+        let turn =
+            Turn { scribe, client, breaker, toolbox, options, redactor, context, decided: None };
+        turn.run(input, &folder).await
+    }
 
-        recovery::close_interrupted_turn(&mut scribe, store, context.page_bytes).await?;
-        if let Input::Message { text, mut attachments } = input {
-            recovery::close_open_calls(&mut scribe, store, context.page_bytes, recovery::OVERTAKEN)
-                .await?;
-            if scribe.transcript.system().is_empty() {
-                let is_small = prompt::is_small(&options.model);
-                scribe.stage(prompt::opening(&self.toolbox, context.workspace.is_some(), is_small));
-            }
-            project::refresh_context(&mut scribe, &redactor, context.page_bytes);
-            for file in &mut attachments {
-                file.text = redactor.text(&file.text);
-            }
-            scribe.stage(Body::UserMessage { text: redactor.text(&text), attachments });
-        }
-        let (toolbox, redactor, context) = (&self.toolbox, &redactor, &context);
-        Turn { scribe, store, toolbox, options, redactor, context }.run().await
+    /// The workspace, if there is one and the persona has a tool for it.
+    fn lend_workspace(&mut self, options: &TurnOptions) -> Option<Arc<Workspace>> {
+        let mut contracts = self.agent.tools.iter().map(|tool| tool.contract());
+        contracts.find(|tool| tool.needs_workspace() && options.persona.may_call(&tool.name))?;
+        let root = self.transcript.workspace.as_ref()?.into();
+        let wanted = workspace::options(&options.settings, root, options.environment.clone());
+        self.workspace.take_if(|(lent, _)| *lent != wanted);
+        let lend = || (wanted.clone(), Arc::new(Workspace::new(wanted)));
+        Some(Arc::clone(&self.workspace.get_or_insert_with(lend).1))
     }
 }
 

@@ -19,14 +19,12 @@ pub(crate) struct Entry {
 }
 
 impl Toolbox {
-    pub(crate) fn new(tools: &[Arc<dyn Tool>], has_workspace: bool) -> Self {
-        let tools: Vec<_> = (tools.iter())
-            .filter(|tool| has_workspace || tool.contract().workspace == WorkspaceUse::None)
-            .map(|tool| Entry {
-                output_schema: Schema::new(tool.contract().output_schema.clone()),
-                tool: Arc::clone(tool),
-            })
-            .collect();
+    pub(crate) fn new(tools: impl Iterator<Item = Arc<dyn Tool>>) -> Self {
+        let entry = |tool: Arc<dyn Tool>| Entry {
+            output_schema: Schema::new(tool.contract().output_schema.clone()),
+            tool,
+        };
+        let tools: Vec<_> = tools.map(entry).collect();
         Self { toolset: Toolset::new(tools.iter().map(Entry::spec)), tools }
     }
 
@@ -92,9 +90,11 @@ fn allows(contract: &Contract, plan: &Plan) -> bool {
         Crossing::Network => contract.network == NetworkUse::OnApproval,
         Crossing::Command | Crossing::Git | Crossing::Host => contract.target == Target::Sandbox,
         Crossing::OutsideRead => contract.workspace >= WorkspaceUse::Read,
-        Crossing::WorkspaceWrite | Crossing::OutsideWrite | Crossing::ProtectedWrite => {
-            contract.workspace == WorkspaceUse::Write
-        }
+        Crossing::Schedule | Crossing::Delegation => contract.target == Target::InProcess,
+        Crossing::WorkspaceWrite
+        | Crossing::OutsideWrite
+        | Crossing::ProtectedWrite
+        | Crossing::PersonaWrite => contract.workspace == WorkspaceUse::Write,
     };
     plan.crossings.iter().all(is_allowed)
         && plan.claims.iter().all(|claim| claim.access <= contract.workspace)

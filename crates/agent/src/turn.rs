@@ -2,47 +2,61 @@
 
 use senota_calling::Step;
 use senota_config::Redactor;
-use senota_events::{Body, CallResult, Code, Ending, Reply, Result};
-use senota_store::{Durability, Store};
+use senota_events::{Body, Call, CallResult, Code, Ending, Reply, Result};
+use senota_store::Durability;
 use senota_tools::Context;
 
 use crate::breaker::{Breaker, Verdict};
 use crate::calls::Progress;
-use crate::scribe::Scribe;
+use crate::scribe::{Scribe, StepRecorder};
 use crate::toolbox::Toolbox;
-use crate::{TurnOptions, prompt, recovery};
+use crate::{Client, Decided, Input, PersonaFolder, TurnOptions, prompt, recovery};
+
+/// For charging a budget when the provider reports no usage.
+const BYTES_PER_TOKEN: usize = 3;
 
 pub(crate) struct Turn<'a> {
     pub scribe: Scribe<'a>,
-    pub store: &'a Store,
+    pub client: &'a mut dyn Client,
+    pub breaker: &'a mut Breaker,
     pub toolbox: &'a Toolbox,
     pub options: &'a TurnOptions,
     pub redactor: &'a Redactor,
     pub context: &'a Context,
+    /// The answer to the approval that the turn had stopped for.
+    pub decided: Option<Decided>,
 }
 
 impl Turn<'_> {
     /// However the turn ends, each of its calls has an outcome or waits for an approval.
-    pub(crate) async fn run(mut self) -> Result<Ending> {
-        let TurnOptions { model, mode, .. } = self.options;
-        self.scribe.stage(Body::TurnStarted { model: model.id.to_string(), mode: *mode });
+    pub(crate) async fn run(mut self, input: Input, folder: &PersonaFolder) -> Result<Ending> {
+        match input {
+            Input::Message(said) => {
+                recovery::close_open_calls(&mut self.scribe, recovery::OVERTAKEN).await?;
+                self.brief(folder).await?;
+                self.hear(*said);
+            }
+            Input::Resume(decided) => self.decided = decided,
+            Input::Restart => self.set_prompt(),
+            Input::Regenerate => {
+                self.scribe.stage(Body::AnswerDiscarded);
+                self.set_prompt();
+            }
+        }
+        let TurnOptions { persona, model, mode, ticket, .. } = self.options;
+        let (persona, model, ticket) = (persona.name.clone(), model.id.to_string(), ticket.clone());
+        self.scribe.stage(Body::TurnStarted { persona, model, mode: *mode, ticket });
         let ending = match self.steps().await {
             Ok(ending) => ending,
             Err(error) => {
-                let page_bytes = self.context.page_bytes;
-                recovery::close_open_calls(
-                    &mut self.scribe,
-                    self.store,
-                    page_bytes,
-                    recovery::STOPPED,
-                )
-                .await?;
+                recovery::close_open_calls(&mut self.scribe, recovery::STOPPED).await?;
                 match error.code() {
                     Code::Cancelled => Ending::Cancelled,
                     _ => Ending::Failed { error },
                 }
             }
         };
+        let ending = self.client.conclude(ending).await;
         self.scribe.stage(Body::TurnFinished(ending.clone()));
         self.scribe.commit(Durability::Flushed).await?;
         Ok(ending)
@@ -50,46 +64,58 @@ impl Turn<'_> {
 
     async fn steps(&mut self) -> Result<Ending> {
         // A resumed turn starts with the calls that it left open.
-        if let Progress::Waiting(ending) = self.run_open_calls().await? {
-            return Ok(ending);
-        }
-        let mut breaker = Breaker::default();
-        for _ in 0..self.options.max_steps.get() {
-            let Reply { prose, calls, cut_off, .. } = self.next_reply().await?;
-            if calls.is_empty() && cut_off {
+        let mut calls = self.scribe.transcript.last_calls();
+        let mut has_replied = !calls.is_empty();
+        loop {
+            if has_replied {
+                match self.run_open_calls().await? {
+                    Progress::Finished(results) => self.comment(&calls, &results)?,
+                    Progress::Waiting(ending) => return Ok(ending),
+                }
+            }
+            if self.scribe.transcript.steps >= self.options.max_steps.get() {
+                return Err(Code::StepLimit.with("steps", self.options.max_steps));
+            }
+            let reply = self.next_reply().await?;
+            if reply.calls.is_empty() && reply.cut_off {
                 return Err(Code::ReplyCutOff.with("model", &self.options.model.id));
             }
-            if calls.is_empty() && prompt::is_answer(&prose) {
-                return Ok(Ending::Answered { answer: prose });
+            if reply.calls.is_empty() && prompt::is_answer(&reply.prose) {
+                return Ok(Ending::Answered { answer: reply.prose });
             }
-            let results = match self.run_open_calls().await? {
-                Progress::Finished(results) => results,
-                Progress::Waiting(ending) => return Ok(ending),
-            };
-            let notice = match breaker.judge(&calls, &results)? {
-                Verdict::Progress => self.reminder(&results),
-                Verdict::NoAnswer => Some(prompt::NO_ANSWER.to_owned()),
-                Verdict::Repeat => {
-                    let parts = [Some(prompt::REPEATED_CALL.to_owned()), self.reminder(&results)];
-                    Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
-                }
-            };
-            if let Some(text) = notice {
-                self.scribe.stage(Body::ModelNotified { text });
-            }
+            (calls, has_replied) = (reply.calls, true);
         }
-        Err(Code::StepLimit.with("steps", self.options.max_steps))
+    }
+
+    /// Tells the model what it should make of a step, or fails a turn that is going nowhere.
+    fn comment(&mut self, calls: &[Call], results: &[CallResult]) -> Result<()> {
+        let notice = match self.breaker.judge(calls, results)? {
+            Verdict::Progress => self.reminder(results),
+            Verdict::NoAnswer => Some(prompt::NO_ANSWER.to_owned()),
+            Verdict::Repeat => {
+                let parts = [Some(prompt::REPEATED_CALL.to_owned()), self.reminder(results)];
+                Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+            }
+        };
+        if let Some(text) = notice {
+            self.scribe.stage(Body::ModelNotified { text });
+        }
+        Ok(())
     }
 
     /// After an error, its advice must be the last thing that the model reads.
     fn reminder(&self, results: &[CallResult]) -> Option<String> {
         let has_error = results.iter().any(|result| result.result.is_none());
         let is_needed = prompt::is_small(&self.options.model) && !has_error;
-        prompt::reminder(&self.context.request).filter(|_| is_needed)
+        prompt::reminder(&self.scribe.transcript.request).filter(|_| is_needed)
     }
 
     async fn next_reply(&mut self) -> Result<Reply> {
         self.check_cancelled()?;
+        self.options.budget.iter().try_for_each(|budget| budget.check())?;
+        for said in self.client.steering().await? {
+            self.hear(said);
+        }
         let conversation = self.scribe.transcript.conversation();
         let step = Step {
             model: &self.options.model,
@@ -100,7 +126,13 @@ impl Turn<'_> {
             redactor: self.redactor,
             cancel: &self.context.cancel,
         };
-        let reply = step.run(&mut self.scribe).await?;
+        let mut recorder = StepRecorder { scribe: &mut self.scribe, client: self.client };
+        let reply = step.run(&mut recorder).await?;
+        if let Some(budget) = &self.options.budget {
+            let guess = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+            budget.spend(reply.usage.input_tokens.unwrap_or_else(|| guess(conversation.bytes())));
+            budget.spend(reply.usage.output_tokens.unwrap_or_else(|| guess(reply.history.len())));
+        }
         // While it is shared, adding the reply would copy the whole conversation.
         drop(conversation);
         self.scribe.stage(Body::ModelReplied(reply.clone()));

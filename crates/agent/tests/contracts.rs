@@ -9,8 +9,8 @@ use senota_agent::{Agent, Client, Input, TurnOptions};
 use senota_calling::Model;
 use senota_config::{Environment, Home, ModelId, Settings};
 use senota_events::{
-    ApprovalRequest, Contract, Coverage, Crossing, Decision, Error, Event, Excerpt, Live, Mode,
-    NetworkUse, Outcome, Preview, Target, WorkspaceUse,
+    Body, Contract, Coverage, Crossing, Ending, Error, Excerpt, Live, Mode, NetworkUse, Outcome,
+    Preview, Said, SessionId, Setup, Target, WorkspaceUse,
 };
 use senota_store::Store;
 use senota_testkit::{Senota, assert_has, assert_lacks, call, say};
@@ -60,15 +60,17 @@ impl Prepared for Rogue {
     }
 }
 
-struct Obliging;
+struct Unwatched;
 
 #[async_trait]
-impl Client for Obliging {
-    fn event(&mut self, _: &Event) {}
+impl Client for Unwatched {
     fn live(&mut self, _: Live<'_>) {}
     fn warn(&mut self, _: &Error) {}
-    async fn approve(&mut self, _: &ApprovalRequest) -> Option<Decision> {
-        Some(Decision::Once)
+    async fn steering(&mut self) -> Result<Vec<Said>, Error> {
+        Ok(Vec::new())
+    }
+    async fn conclude(&mut self, ending: Ending) -> Ending {
+        ending
     }
 }
 
@@ -96,15 +98,24 @@ async fn told(access: WorkspaceUse, crossings: Vec<Crossing>, result: Value) -> 
     let provider = senota_models::connect(settings.endpoint("test").unwrap()).unwrap();
     let options = TurnOptions {
         model: Model { settings: settings.model(&id), id, provider },
+        settings: Arc::new(settings),
+        persona: store.persona("Agent").await.unwrap(),
+        tools: Vec::new(),
+        environment: Vec::new(),
         mode: Mode::Workspace,
-        grants_approvals: false,
+        grants_approvals: true,
         max_steps: NonZeroU32::MAX,
         stream: true,
+        ticket: None,
+        budget: None,
     };
-    let agent = Agent::new(Arc::new(settings), store, vec![Box::new(tool)]);
-    let input = Input::Message { text: "go".into(), attachments: Vec::new() };
-    let mut session = agent.new_session(Some(&machine.work)).unwrap();
-    session.run_turn(input, &options, &mut Obliging, CancellationToken::new()).await.unwrap();
+    let journal = store.journal(&SessionId::generate(), drop).await.unwrap();
+    let setup = Setup { workspace: Some(machine.work.display().to_string()), ..Setup::default() };
+    journal.append([Body::SessionStarted(setup)]).await.unwrap();
+    let agent = Agent::new(store, vec![Box::new(tool)]);
+    let input = Input::Message(Said { text: "go".into(), ..Said::default() }.into());
+    let mut session = agent.open(journal, options.persona.name.clone()).await.unwrap();
+    session.run_turn(input, &options, &mut Unwatched, CancellationToken::new()).await.unwrap();
     machine.model.heard()
 }
 
@@ -121,6 +132,7 @@ async fn no_approval_lets_a_call_do_more_than_its_contract() {
         (WorkspaceUse::Read, vec![Crossing::Network]),
         (WorkspaceUse::Read, vec![Crossing::Host]),
         (WorkspaceUse::Read, vec![Crossing::OutsideWrite]),
+        (WorkspaceUse::Read, vec![Crossing::PersonaWrite]),
     ] {
         let told = told(access, crossings, json!(3)).await;
         assert_has(&told, "contract");

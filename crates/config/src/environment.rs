@@ -1,5 +1,6 @@
 //! Every environment variable that Senota itself reads is named here.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
@@ -45,6 +46,54 @@ impl Environment {
         self.get("NO_COLOR").is_some() || self.get("TERM").is_some_and(|term| term == "dumb")
     }
 
+    /// `XDG_CONFIG_HOME`, by default `~/.config`.
+    pub fn user_config(&self) -> Option<PathBuf> {
+        let named = self.get("XDG_CONFIG_HOME").map(PathBuf::from);
+        named.filter(|path| path.is_absolute()).or_else(|| Some(self.user_home()?.join(".config")))
+    }
+
+    /// The variables that configure Senota itself.
+    pub fn own(&self) -> impl Iterator<Item = &(OsString, OsString)> {
+        self.0.iter().filter(|(name, _)| is_own(name))
+    }
+
+    /// The same with another shell's variables on top, but for those that configure Senota itself.
+    pub(crate) fn with(&self, lent: &BTreeMap<String, String>) -> Self {
+        let lent = lent.iter().map(|(name, value)| (OsString::from(name), value.into()));
+        lent.filter(|(name, _)| !is_own(name) && name != "HOME").chain(self.0.clone()).collect()
+    }
+
+    /// `TZ`.
+    pub(crate) fn time_zone(&self) -> Option<String> {
+        self.text("TZ")
+    }
+
+    /// `SENOTA_LISTEN`.
+    pub(crate) fn listen(&self) -> Option<String> {
+        self.text("SENOTA_LISTEN")
+    }
+
+    /// `SENOTA_ALLOWED_HOSTS`.
+    pub(crate) fn allowed_hosts(&self) -> Vec<String> {
+        self.list("SENOTA_ALLOWED_HOSTS")
+    }
+
+    /// `SENOTA_ALLOWED_ORIGINS`.
+    pub(crate) fn allowed_origins(&self) -> Vec<String> {
+        self.list("SENOTA_ALLOWED_ORIGINS")
+    }
+
+    /// `SENOTA_ALLOW_INSECURE_HTTP`.
+    pub(crate) fn allows_insecure_http(&self) -> bool {
+        let is_yes = |word: &String| ["1", "true", "yes", "on"].contains(&word.as_str());
+        self.list("SENOTA_ALLOW_INSECURE_HTTP").iter().any(is_yes)
+    }
+
+    /// `SENOTA_TOKEN`.
+    pub(crate) fn token(&self) -> Option<SecretString> {
+        self.secret("SENOTA_TOKEN")
+    }
+
     /// `SENOTA_HOME`.
     pub(crate) fn senota_home(&self) -> Option<PathBuf> {
         self.get("SENOTA_HOME").map(PathBuf::from)
@@ -60,9 +109,23 @@ impl Environment {
         Some(self.get(name)?.to_string_lossy().trim().into())
     }
 
+    fn text(&self, name: &str) -> Option<String> {
+        Some(self.get(name)?.to_string_lossy().into_owned())
+    }
+
+    fn list(&self, name: &str) -> Vec<String> {
+        let text = self.text(name).unwrap_or_default().to_lowercase();
+        let items = text.split([',', ';', ' ', '\n']).map(|item| item.trim().trim_end_matches('/'));
+        items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    }
+
     /// An empty variable counts as unset.
     fn get(&self, name: &str) -> Option<&OsStr> {
         let (_, value) = self.0.iter().find(|(key, _)| key == name)?;
         (!value.is_empty()).then_some(value)
     }
+}
+
+fn is_own(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b"SENOTA_")
 }

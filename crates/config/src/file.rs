@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
 use senota_events::{Code, Error, Mode, Result};
 use serde::{Deserialize, Deserializer, de};
 use toml_edit::{DocumentMut, Item, Value};
@@ -17,7 +18,11 @@ use crate::home::create_private;
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct File {
     pub default_model: Option<ModelId>,
+    #[serde(deserialize_with = "time_zone")]
+    pub time_zone: Option<TimeZone>,
     pub agent: AgentSettings,
+    pub daemon: DaemonSettings,
+    pub delegation: DelegationSettings,
     pub sandbox: SandboxSettings,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub models: BTreeMap<ModelId, ModelSettings>,
@@ -37,6 +42,41 @@ impl Default for AgentSettings {
     fn default() -> Self {
         const MAX_STEPS: NonZeroU32 = NonZeroU32::new(250).unwrap();
         Self { mode: Mode::default(), max_steps: MAX_STEPS }
+    }
+}
+
+/// `[daemon]`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DaemonSettings {
+    /// How long running turns may go on once the daemon is told to stop.
+    pub stop_grace_s: u32,
+    /// How long a session may be idle before it is archived; 0 for ever.
+    pub archive_after_days: u16,
+}
+
+impl Default for DaemonSettings {
+    fn default() -> Self {
+        Self { stop_grace_s: 10, archive_after_days: 30 }
+    }
+}
+
+/// `[delegation]`: the bounds on all the thinking and handing over that one turn sets off.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_field_names, reason = "they are named as `max_steps` is")]
+pub struct DelegationSettings {
+    /// How many sessions deep it may go.
+    pub max_depth: u32,
+    /// How many turns it may start.
+    pub max_rounds: u32,
+    /// How many tokens those may use.
+    pub max_tokens: u64,
+}
+
+impl Default for DelegationSettings {
+    fn default() -> Self {
+        Self { max_depth: 2, max_rounds: 8, max_tokens: 200_000 }
     }
 }
 
@@ -119,6 +159,11 @@ fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<St
         return Err(de::Error::custom("api_key_env names a variable; the key itself is api_key"));
     }
     Ok(Some(name))
+}
+
+fn time_zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<TimeZone>, D::Error> {
+    let zone = TimeZone::get(String::deserialize(deserializer)?.trim());
+    zone.map(Some).map_err(|_| de::Error::custom("time_zone must be a name such as Europe/Berlin"))
 }
 
 fn temperature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {

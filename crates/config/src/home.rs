@@ -4,10 +4,13 @@ use std::fs::DirBuilder;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use senota_events::{Code, Result};
+use secrecy::{ExposeSecret, SecretString};
+use senota_events::{Code, PersonaName, Result};
 use sha2::{Digest, Sha256};
 
-use crate::Environment;
+use crate::{Environment, secret_file};
+
+const SHORTEST_TOKEN: usize = 16;
 
 /// `$SENOTA_HOME`, by default `~/.senota`.
 #[derive(Clone, Debug)]
@@ -42,6 +45,32 @@ impl Home {
         Ok(path)
     }
 
+    /// `SENOTA_TOKEN`, or else the token in the data folder, which is generated if need be.
+    pub fn token(&self, environment: &Environment) -> Result<SecretString> {
+        let token = match environment.token() {
+            Some(token) => token,
+            None => self.data().and_then(|_| secret_file::read_or_generate(&self.token_file()))?,
+        };
+        if token.expose_secret().len() < SHORTEST_TOKEN || !secret_file::is_sendable(&token) {
+            return Err(Code::MasterTokenInvalid.with("limit", SHORTEST_TOKEN));
+        }
+        Ok(token)
+    }
+
+    pub(crate) fn token_file(&self) -> PathBuf {
+        self.0.join("data").join("token")
+    }
+
+    /// Where a running daemon says where it listens.
+    pub fn daemon_record(&self) -> PathBuf {
+        self.0.join("data").join("daemon.json")
+    }
+
+    /// A persona's own folder.
+    pub fn persona(&self, name: &PersonaName) -> PathBuf {
+        self.0.join("personas").join(name.as_str())
+    }
+
     /// Where built-in models are kept.
     pub fn models(&self) -> PathBuf {
         self.0.join("models")
@@ -54,7 +83,8 @@ impl Home {
     }
 }
 
-pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+/// Makes a folder and its parents, which only the user can open if they are new.
+pub fn create_private(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -3,14 +3,21 @@
 mod environment;
 mod file;
 mod home;
+mod network;
 mod provider;
 mod redact;
+mod secret_file;
 mod settings;
 mod vault;
 
 pub use environment::Environment;
-pub use file::{AgentSettings, ModelSettings, Protocol, SandboxSettings, SandboxTier};
-pub use home::Home;
+pub use file::{
+    AgentSettings, DaemonSettings, DelegationSettings, ModelSettings, Protocol, SandboxSettings,
+    SandboxTier,
+};
+pub use home::{Home, create_private};
+pub use network::Network;
 pub use provider::{BUILTIN, Endpoint, ModelId, READY_MADE, ReadyMade};
 pub use redact::{Redactor, StreamRedactor};
+pub use secret_file::random_secret;
 pub use settings::Settings;

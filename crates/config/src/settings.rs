@@ -1,25 +1,29 @@
 //! The settings as the rest of Senota asks for them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::{ExposeSecret, SecretString};
+use jiff::tz::TimeZone;
+use secrecy::SecretString;
 use senota_events::{Code, Error, Result};
 use toml_edit::{DocumentMut, Item};
 use url::Url;
 
 use crate::file::{self, File, ProviderSettings};
+use crate::secret_file::is_sendable;
 use crate::vault::{Vault, is_sealed};
 use crate::{
-    AgentSettings, BUILTIN, Endpoint, Environment, Home, ModelId, ModelSettings, READY_MADE,
-    ReadyMade, Redactor, SandboxSettings,
+    AgentSettings, BUILTIN, DaemonSettings, DelegationSettings, Endpoint, Environment, Home,
+    ModelId, ModelSettings, READY_MADE, ReadyMade, Redactor, SandboxSettings, secret_file,
 };
 
 /// The settings file, with the environment that fills its gaps.
+#[derive(Clone)]
 pub struct Settings {
     home: Home,
     environment: Environment,
-    file: File,
+    file: Arc<File>,
     /// Each provider's stored key; `None` for one that cannot be decrypted.
     keys: BTreeMap<String, Option<SecretString>>,
     warning: Option<Error>,
@@ -34,6 +38,7 @@ impl Settings {
             .filter_map(|(name, provider)| Some((name.clone(), provider.api_key.take()?)))
             .filter(|(_, key)| !key.trim().is_empty())
             .collect();
+        let file = Arc::new(file);
         let mut settings = Self { home, environment, file, keys: BTreeMap::new(), warning: None };
         if stored.is_empty() {
             return Ok(settings);
@@ -55,6 +60,12 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The same settings for a caller whose shell has these variables, such as a provider's key.
+    #[must_use]
+    pub fn with_variables(&self, lent: &BTreeMap<String, String>) -> Self {
+        Self { environment: self.environment.with(lent), ..self.clone() }
+    }
+
     /// Why the keys in the file could not be encrypted, if so.
     pub fn warning(&self) -> Option<&Error> {
         self.warning.as_ref()
@@ -73,6 +84,22 @@ impl Settings {
     /// `[agent]`.
     pub fn agent(&self) -> &AgentSettings {
         &self.file.agent
+    }
+
+    /// `[daemon]`.
+    pub fn daemon(&self) -> &DaemonSettings {
+        &self.file.daemon
+    }
+
+    /// `[delegation]`.
+    pub fn delegation(&self) -> &DelegationSettings {
+        &self.file.delegation
+    }
+
+    /// `time_zone`, or else the shell's or the system's.
+    pub fn time_zone(&self) -> TimeZone {
+        let of_shell = || TimeZone::get(self.environment.time_zone()?.trim_start_matches(':')).ok();
+        self.file.time_zone.clone().or_else(of_shell).unwrap_or_else(TimeZone::system)
     }
 
     /// `[sandbox]`.
@@ -135,8 +162,6 @@ impl Settings {
             }
             (None, None) => None,
         };
-        let is_sendable =
-            |key: &SecretString| key.expose_secret().chars().all(|c| c.is_ascii_graphic());
         if !api_key.iter().all(is_sendable) {
             return Err(fail(Code::ApiKeyInvalid));
         }
@@ -149,13 +174,27 @@ impl Settings {
         })
     }
 
-    /// Removes the keys of `provider` and of every provider that the file names.
+    /// Removes Senota's own secrets, and the keys of `provider` and of every provider in the file.
     pub fn redactor(&self, provider: &str) -> Redactor {
+        let from_environment = self.keys_in_environment(provider).map(|(.., key)| key);
+        let token =
+            self.environment.token().or_else(|| secret_file::read(&self.home.token_file()).ok());
+        let own = [self.environment.secret_key(), token];
+        let stored = self.keys.values().cloned();
+        Redactor::new(stored.chain(own).flatten().chain(from_environment))
+    }
+
+    /// The provider, variable and value of each key in the environment, for `provider` and for
+    /// those that the file names. No other variable is looked at.
+    pub fn keys_in_environment<'a>(
+        &'a self,
+        provider: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a str, SecretString)> {
         let default = self.default_model().map(|model| model.provider.as_str());
-        let from_environment = (self.configured_providers().chain(default).chain([provider]))
-            .filter_map(|name| self.environment.secret(self.key_variable(name)?));
-        let stored = self.keys.values().flatten().cloned();
-        Redactor::new(stored.chain(from_environment).chain(self.environment.secret_key()))
+        self.configured_providers().chain(default).chain([provider]).filter_map(|name| {
+            let variable = self.key_variable(name)?;
+            Some((name, variable, self.environment.secret(variable)?))
+        })
     }
 
     fn key_variable(&self, provider: &str) -> Option<&str> {

@@ -1,10 +1,11 @@
 //! Modes, what a call asks to be allowed, and what the operator says to it.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use crate::{AttemptId, RuleId, SessionId};
+use crate::{AttemptId, DateTime, RuleId, SessionId};
 
 /// How much runs without asking.
 #[derive(
@@ -16,6 +17,7 @@ use crate::{AttemptId, RuleId, SessionId};
     Eq,
     Serialize,
     Deserialize,
+    JsonSchema,
     Display,
     EnumString,
     VariantNames,
@@ -34,7 +36,17 @@ pub enum Mode {
 
 /// Something that a call does which may need the operator's word.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -55,10 +67,16 @@ pub enum Crossing {
     OutsideWrite,
     /// Writes a file that can make programs run later, such as `.git/config` or `.mcp.json`.
     ProtectedWrite,
+    /// Changes one of the persona's own files. Asks in `ask` mode, and once a stranger has spoken.
+    PersonaWrite,
+    /// Makes or changes a schedule. Asks only in `ask` mode.
+    Schedule,
+    /// Starts a turn in another session. Asks only in `ask` mode.
+    Delegation,
 }
 
 /// Which calls of one tool a rule stands for. A rule covers a call when the two are equal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", content = "value", rename_all = "snake_case")]
 pub enum Coverage {
     /// Exactly this command line.
@@ -69,13 +87,15 @@ pub enum Coverage {
     Path(String),
     /// Any unprotected file in the workspace.
     Workspace,
+    /// Any call of the tool.
+    Tool,
 }
 
 /// What the operator is shown of a call before deciding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", content = "text", rename_all = "snake_case")]
 pub enum Preview {
-    /// The whole command line.
+    /// The whole command line, or all that another kind of call would do.
     Command(String),
     /// A unified diff, with the file's real path in its header.
     Diff(String),
@@ -84,7 +104,7 @@ pub enum Preview {
 }
 
 /// A call that waits for the operator.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ApprovalRequest {
     /// The call.
     pub call: AttemptId,
@@ -99,7 +119,7 @@ pub struct ApprovalRequest {
 }
 
 /// The operator's answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Decision {
     /// This call alone.
@@ -116,7 +136,7 @@ pub enum Decision {
 }
 
 /// Where a decision came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
     /// A person who was asked.
@@ -128,7 +148,7 @@ pub enum Approver {
 }
 
 /// A standing approval.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     /// Revokes it.
     pub id: RuleId,
@@ -143,6 +163,7 @@ pub struct Rule {
     /// The most that they may do.
     pub crossings: Vec<Crossing>,
     /// When it was made.
+    #[schemars(with = "DateTime")]
     pub created_at: Timestamp,
 }
 

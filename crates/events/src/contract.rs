@@ -18,10 +18,17 @@ pub struct Contract {
     pub target: Target,
     /// Whether it may use the network.
     pub network: NetworkUse,
-    /// What it may do to the workspace. A session without one offers only tools that need none.
+    /// What it may do to the workspace.
     pub workspace: WorkspaceUse,
     /// How its output is cut down for the model.
     pub excerpt: Excerpt,
+}
+
+impl Contract {
+    /// Whether it is of no use in a session without a workspace.
+    pub fn needs_workspace(&self) -> bool {
+        self.workspace != WorkspaceUse::None
+    }
 }
 
 /// Where a tool's work happens.

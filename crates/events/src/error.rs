@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::ser::SerializeStruct;
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoStaticStr};
 
 use crate::Language;
@@ -17,7 +17,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Names a kind of error. Its message and hint are the catalogues' entry of the same name.
 ///
 /// Journals store codes, so none is ever renamed or removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr, EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[expect(missing_docs, reason = "the catalogues describe each code")]
@@ -86,6 +88,81 @@ pub enum Code {
     Cancelled,
     Interrupted,
     UnknownOutcome,
+    // The daemon
+    ListenInvalid,
+    ListenFailed,
+    ListenInsecure,
+    MasterTokenInvalid,
+    DaemonRunning,
+    DaemonNotRunning,
+    DaemonNeeded,
+    DaemonUnreachable,
+    DaemonStopping,
+    DaemonFailed,
+    InstallFailed,
+    KeyNotStored,
+    // Requests
+    TokenMissing,
+    TokenRejected,
+    TokenNotFound,
+    LevelTooLow,
+    OutOfScope,
+    NotParticipant,
+    NotOwner,
+    HostRejected,
+    OriginRejected,
+    RouteNotFound,
+    MethodNotAllowed,
+    RequestInvalid,
+    RequestTooLarge,
+    RequestTimeout,
+    TooManyRequests,
+    TooManyStreams,
+    Internal,
+    // Shared sessions
+    SessionArchived,
+    SessionInactive,
+    SessionRunning,
+    QueueFull,
+    KeyReused,
+    TicketNotFound,
+    ApprovalNotFound,
+    NothingToCancel,
+    NothingToRegenerate,
+    EventNotFound,
+    EraseUnconfirmed,
+    ParticipantUnknown,
+    ParticipantAbsent,
+    DeliveryNeedsClient,
+    TurnFailed,
+    BudgetSpent,
+    // Personas
+    NameInvalid,
+    PersonaNotFound,
+    PersonaExists,
+    PersonaInUse,
+    ToolUnknown,
+    PersonaFileInvalid,
+    PersonaFileNotFound,
+    PersonaFolderFull,
+    PersonaFileCut,
+    RevisionNotFound,
+    RevisionSuperseded,
+    // Schedules and the inbox
+    ScheduleNotFound,
+    ScheduleEnded,
+    ScheduleUnclear,
+    TimeInvalid,
+    TimePast,
+    DelayInvalid,
+    CronInvalid,
+    TimeZoneUnknown,
+    ScheduleTooOften,
+    TooManySchedules,
+    MissedDowntime,
+    MissedOverlap,
+    InboxItemNotFound,
+    NotRetryable,
 }
 
 impl Code {
@@ -103,6 +180,12 @@ impl Code {
                 | Self::ProviderOverloaded
                 | Self::RateLimited
                 | Self::StreamBroken
+                | Self::DaemonStopping
+                | Self::TooManyRequests
+                | Self::TooManyStreams
+                | Self::QueueFull
+                | Self::SessionBusy
+                | Self::SessionRunning
         )
     }
 
@@ -113,7 +196,8 @@ impl Code {
 }
 
 /// Something went wrong that a person should hear of.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "Explained")]
 pub struct Error {
     code: Code,
     details: BTreeMap<String, String>,
@@ -136,6 +220,11 @@ impl Error {
     /// Its kind.
     pub fn code(&self) -> Code {
         self.code
+    }
+
+    /// One of its details.
+    pub fn detail(&self, name: &str) -> Option<&str> {
+        self.details.get(name).map(String::as_str)
     }
 
     /// What went wrong.
@@ -175,15 +264,30 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Scripts get the English text too, so that they need no catalogue.
-impl Serialize for Error {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Error", 5)?;
-        fields.serialize_field("code", &self.code)?;
-        fields.serialize_field("message", &self.message(Language::English))?;
-        fields.serialize_field("hint", &self.hint(Language::English))?;
-        fields.serialize_field("retryable", &self.code.is_retryable())?;
-        fields.serialize_field("details", &self.details)?;
-        fields.end()
+/// What went wrong. It has the English text too, so that scripts need no catalogue.
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Explained {
+    /// Its kind.
+    code: Code,
+    /// The cause.
+    message: String,
+    /// What to do next.
+    hint: String,
+    /// Whether the same request may succeed later.
+    retryable: bool,
+    /// The values that the message and the hint name.
+    details: BTreeMap<String, String>,
+}
+
+impl From<Error> for Explained {
+    fn from(error: Error) -> Self {
+        Self {
+            code: error.code,
+            message: error.message(Language::English),
+            hint: error.hint(Language::English),
+            retryable: error.code.is_retryable(),
+            details: error.details,
+        }
     }
 }

@@ -1,22 +1,25 @@
 //! The journal's events. They are stored as JSON, so add fields with defaults and rename nothing.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::{
-    ApprovalRequest, Approver, AttemptId, Call, CallResult, Decision, Error, Message, Mode,
-    OpaqueReasoning, Outcome, SessionId, Usage,
+    ApprovalRequest, Approver, AttemptId, Call, CallResult, ContextFile, DateTime, Decision, Error,
+    Message, Mode, OpaqueReasoning, Outcome, Participant, PersonaName, Said, SessionId, Setup,
+    TicketId, Usage,
 };
 
 /// One entry of a session's journal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// The session.
     pub session: SessionId,
     /// Its place in the journal, from 1 and without gaps.
     pub seq: u64,
     /// When it was recorded.
+    #[schemars(with = "DateTime")]
     pub at: Timestamp,
     /// What happened.
     #[serde(flatten)]
@@ -24,41 +27,95 @@ pub struct Event {
 }
 
 /// What happened.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Body {
     /// Always the first event.
-    SessionStarted {
-        /// The folder lent to the session.
-        workspace: Option<String>,
+    SessionStarted(Setup),
+    /// The events before this one are a copy of another session's.
+    SessionForked {
+        /// That session.
+        from: SessionId,
+        /// How this one goes on.
+        #[serde(flatten)]
+        setup: Setup,
     },
-    /// The start of every request from here on.
+    /// It was renamed, or another model or mode was chosen for it.
+    SessionChanged {
+        /// The new title.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        title: Option<String>,
+        /// The new `provider/model`; empty for each persona's own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        /// The new mode.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Option<Mode>,
+    },
+    /// It takes no messages and runs no schedules from here on.
+    SessionArchived {
+        /// Whether this was for being idle, and not on request.
+        idle: bool,
+    },
+    /// It was taken out of the archive.
+    SessionRestored,
+    /// Someone joined.
+    ParticipantAdded {
+        /// Who.
+        participant: Participant,
+    },
+    /// Someone left, and gave up delivery if they held it.
+    ParticipantRemoved {
+        /// Who.
+        participant: Participant,
+    },
+    /// Another client, or none, carries its answers to the outside.
+    DeliveryChanged {
+        /// Who.
+        holder: Option<Participant>,
+    },
+    /// The start of each of one persona's requests from here on.
     PromptSet {
+        /// Whose.
+        #[serde(default)]
+        persona: PersonaName,
         /// The system text.
         system: String,
         /// Exchanges that show the model how to call tools.
         examples: Vec<Message>,
     },
-    /// The project's context files differ from what the model was last told.
+    /// The project's context files differ from what a persona was last told.
     ContextChanged {
+        /// Who is told.
+        #[serde(default)]
+        persona: PersonaName,
         /// All of them, as they are now.
         files: Vec<ContextFile>,
     },
-    /// The user said something.
-    UserMessage {
-        /// Their words.
-        text: String,
-        /// The text files that came with them.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        attachments: Vec<ContextFile>,
+    /// A persona's own files differ from what it was last told.
+    PersonaFilesChanged {
+        /// Whose.
+        persona: PersonaName,
+        /// Those that differ. One that is gone has no text.
+        files: Vec<ContextFile>,
     },
-    /// A turn began, or went on after waiting for an approval.
+    /// A participant or a schedule said something. During a turn, it steers that turn.
+    UserMessage(Said),
+    /// The last answer is set aside, to be written again.
+    AnswerDiscarded,
+    /// A turn began, or went on after an approval or an interruption.
     TurnStarted {
-        /// The `provider/model` that answers.
+        /// Who answers.
+        #[serde(default)]
+        persona: PersonaName,
+        /// The `provider/model` that it runs on.
         model: String,
         /// How much runs without asking.
         mode: Mode,
+        /// What it was started for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ticket: Option<TicketId>,
     },
     /// A request is about to be sent.
     ModelRequested {
@@ -94,6 +151,9 @@ pub enum Body {
         decision: Decision,
         /// Who gave it.
         by: Approver,
+        /// The client through which a person gave it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        client: Option<Participant>,
     },
     /// A call is about to run. For one that changes something, this is on disk first.
     CallStarted {
@@ -104,10 +164,12 @@ pub enum Body {
     CallFinished(CallResult),
     /// A turn ended.
     TurnFinished(Ending),
+    /// Never stored. Stands for an event that its reader may not see, so that `seq` has no gaps.
+    Withheld,
 }
 
 /// A model's reply, taken apart.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     /// The request.
     pub attempt: AttemptId,
@@ -130,7 +192,7 @@ pub struct Reply {
 }
 
 /// How a turn ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(tag = "status", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Ending {
@@ -144,7 +206,7 @@ pub enum Ending {
         /// The question, with its choices.
         question: String,
     },
-    /// A call needs an approval and nobody could be asked. The turn can be resumed.
+    /// A call needs an approval. The turn goes on once that is decided.
     AwaitingApproval,
     /// It could not go on.
     Failed {
@@ -153,17 +215,18 @@ pub enum Ending {
     },
     /// The user stopped it.
     Cancelled,
-    /// Senota died during it.
+    /// Senota died or was stopped during it.
     Interrupted,
 }
 
-/// A text file shown to the model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ContextFile {
-    /// Its name, as the user knows it.
-    pub path: String,
-    /// Its content.
-    pub text: String,
+impl Ending {
+    /// The answer or the question, if that is how the turn ended.
+    pub fn words(&self) -> Option<&str> {
+        match self {
+            Self::Answered { answer: words } | Self::Asked { question: words } => Some(words),
+            _ => None,
+        }
+    }
 }
 
 /// What clients see while it happens. It is never stored and has no `seq`.
@@ -178,7 +241,7 @@ pub enum Live<'a> {
 }
 
 /// How far a slow stage has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     /// What is being done.
     pub stage: Stage,
@@ -189,7 +252,8 @@ pub struct Progress {
 }
 
 /// A slow stage of getting a built-in model to answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Stage {
     /// Fetching its weights, in bytes.

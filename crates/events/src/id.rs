@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Crockford's base 32, which leaves out letters that look like digits.
@@ -11,8 +12,9 @@ const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $length:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
+        #[schemars(inline)]
         pub struct $name(String);
 
         impl $name {
@@ -53,9 +55,21 @@ id!(
     /// Names an approval rule.
     RuleId, 8
 );
+id!(
+    /// Names a token. It is no secret.
+    TokenId, 8
+);
+id!(
+    /// Names a piece of work that a session has accepted, such as a message to answer.
+    TicketId, 12
+);
+id!(
+    /// Names a schedule.
+    ScheduleId, 8
+);
 
 /// The address of a call's artifact: `senota://artifact/<id>`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct ArtifactUri(pub AttemptId);
 

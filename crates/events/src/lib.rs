@@ -9,15 +9,21 @@ mod error;
 mod event;
 mod id;
 mod message;
+mod participant;
+mod session;
+mod time;
 
 pub use approval::{ApprovalRequest, Approver, Coverage, Crossing, Decision, Mode, Preview, Rule};
 pub use call::{Call, CallResult, ChangeKind, FileChange, Outcome, Problem};
 pub use catalogue::Language;
 pub use contract::{Contract, Excerpt, NetworkUse, Target, WorkspaceUse};
 pub use error::{Code, Error, Result};
-pub use event::{Body, ContextFile, Ending, Event, Live, Progress, Reply, Stage};
-pub use id::{ArtifactUri, AttemptId, RuleId, SessionId};
+pub use event::{Body, Ending, Event, Live, Progress, Reply, Stage};
+pub use id::{ArtifactUri, AttemptId, RuleId, ScheduleId, SessionId, TicketId, TokenId};
 pub use message::{Message, OpaqueReasoning, Role, Usage};
+pub use participant::{Participant, PersonaName};
+pub use session::{ContextFile, Fired, Said, Setup};
+pub use time::DateTime;
 
 /// Stands where a known secret was removed from text.
 pub const REDACTED: &str = "[senota:redacted]";

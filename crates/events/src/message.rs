@@ -1,10 +1,11 @@
 //! A conversation as models see it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Who speaks. Tool results are the user's words, since the action protocol is plain text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// The user, or the host on their behalf.
@@ -14,7 +15,7 @@ pub enum Role {
 }
 
 /// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     /// Who speaks.
     pub role: Role,
@@ -33,7 +34,7 @@ impl Message {
 }
 
 /// Reasoning data that only its own model understands, kept unchanged.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpaqueReasoning {
     /// The `provider/model` that made it. No other is sent it.
     pub model: String,
@@ -42,7 +43,7 @@ pub struct OpaqueReasoning {
 }
 
 /// The tokens that a request used. What the provider did not say is unknown, not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// The whole prompt, cached part included.
     pub input_tokens: Option<u64>,

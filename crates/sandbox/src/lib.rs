@@ -5,6 +5,7 @@
 
 mod confinement;
 mod diagnose;
+mod host;
 mod job;
 mod sandbox;
 mod trail;
@@ -20,6 +21,7 @@ mod platform;
 
 pub use confinement::{Confinement, Network, Tier};
 pub use diagnose::{Denial, diagnose};
+pub use host::{run_program, start_detached};
 pub use job::{Access, Exit, Finished, Job};
-pub use sandbox::{Options, Sandbox, SandboxError, run_if_helper};
+pub use sandbox::{Options, Sandbox, SandboxError, lendable_variables, run_if_helper};
 pub use workspace::{PROTECTED, WorkspaceError, check_workspace};

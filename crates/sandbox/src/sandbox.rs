@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{Finished, Job, Tier, WorkspaceError, platform};
 
 /// What a [`Sandbox`] lends to its commands, and what it keeps from them.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Options {
     /// The folder that commands start in and may change.
     pub workspace: PathBuf,
@@ -70,6 +70,11 @@ impl Sandbox {
     ) -> Result<Finished, SandboxError> {
         self.client.run(job, on_output, cancel).await
     }
+}
+
+/// Those of a shell's variables that any command could be given.
+pub fn lendable_variables(all: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+    platform::lendable_variables(all)
 }
 
 /// Becomes the sandbox's helper, never to return, if this process was started as one.

@@ -1,5 +1,6 @@
 //! Systems without a sandbox: every command is refused.
 
+use std::ffi::OsString;
 use std::future::{Future, ready};
 
 use tokio_util::sync::CancellationToken;
@@ -26,3 +27,7 @@ impl Client {
 }
 
 pub(crate) fn run_if_helper() {}
+
+pub(crate) fn lendable_variables(_: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+    Vec::new()
+}

@@ -1,51 +1,122 @@
 //! What every command starts from.
 
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
-use senota_agent::Agent;
-use senota_calling::Model;
-use senota_config::{BUILTIN, Environment, Home, ModelId, Settings};
+use senota_api::{Caller, Page};
+use senota_config::{Environment, Home, Settings};
 use senota_events::Result;
+use senota_service::{Perform, Role, Service};
 use senota_store::Store;
 
-use crate::builtin;
+use crate::daemon::Record;
+use crate::host::Models;
+use crate::link::Link;
+use crate::remote::Remote;
 use crate::terminal::Screen;
 
 pub(crate) struct App {
-    pub settings: Arc<Settings>,
-    pub store: Store,
     pub screen: Screen,
+    pub environment: Environment,
+    pub home: Home,
+    settings: OnceCell<Arc<Settings>>,
+    link: RefCell<Option<Rc<Link>>>,
 }
 
 impl App {
-    pub(crate) async fn open(environment: Environment, screen: Screen) -> Result<Self> {
-        let settings = Settings::load(Home::locate(&environment)?, environment)?;
-        if let Some(warning) = settings.warning() {
-            screen.warning(warning);
+    pub(crate) fn new(environment: Environment, screen: Screen) -> Result<Self> {
+        let home = Home::locate(&environment)?;
+        Ok(Self { screen, environment, home, settings: OnceCell::new(), link: RefCell::default() })
+    }
+
+    /// Read only when they are needed, so that a mistake in them cannot keep a daemon running.
+    pub(crate) fn settings(&self) -> Result<&Arc<Settings>> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
         }
-        let store = Store::open(&settings.home().data()?).await?;
-        Ok(Self { settings: Arc::new(settings), store, screen })
+        let settings = Settings::load(self.home.clone(), self.environment.clone())?;
+        if let Some(warning) = settings.warning() {
+            self.screen.warning(warning);
+        }
+        Ok(self.settings.get_or_init(|| Arc::new(settings)))
+    }
+
+    pub(crate) async fn host(&self, role: Role) -> Result<(Service, Store)> {
+        let settings = Arc::clone(self.settings()?);
+        let store = Store::open(&self.home.data()?).await?;
+        let (tools, host) = (senota_tools::built_in(), Box::new(Models::new(self.screen)));
+        Ok((Service::start(role, settings, store.clone(), tools, host), store))
+    }
+
+    /// The way to the daemon if one is running, and otherwise to a service in this process.
+    pub(crate) async fn link(&self) -> Result<Rc<Link>> {
+        if let Some(link) = &*self.link.borrow() {
+            return Ok(Rc::clone(link));
+        }
+        let link = if let Some(record) = Record::find(&self.home).await? {
+            Link::Daemon(Remote::new(record, &self.home.token(&self.environment)?)?)
+        } else {
+            let (service, store) = self.host(Role::Command).await?;
+            Link::Own(service, store, Caller::master())
+        };
+        Ok(Rc::clone(self.link.borrow_mut().insert(Rc::new(link))))
+    }
+
+    pub(crate) async fn is_using_daemon(&self) -> Result<bool> {
+        Ok(self.link().await?.daemon().is_some())
+    }
+
+    /// Lets go of a link that is no longer the right one, since a daemon has started or stopped.
+    pub(crate) async fn notice_daemon(&self) -> Result<()> {
+        let running = Record::find(&self.home).await?;
+        let is_stale =
+            self.link.borrow().as_ref().is_some_and(|link| link.daemon() != running.as_ref());
+        if is_stale {
+            self.disconnect().await;
+        }
+        Ok(())
     }
 
     /// All that matters is committed by now, so a failure here loses nothing.
-    pub(crate) async fn close(self) {
-        if let Err(error) = self.store.close().await {
-            self.screen.warning(&error);
+    pub(crate) async fn disconnect(&self) {
+        let link = self.link.take().and_then(Rc::into_inner);
+        if let Some(Link::Own(service, store, _)) = link {
+            service.begin_to_stop(true);
+            service.stopped().await;
+            drop(service);
+            if let Err(error) = store.close().await {
+                self.screen.warning(&error);
+            }
         }
     }
 
-    pub(crate) fn agent(&self) -> Agent {
-        Agent::new(Arc::clone(&self.settings), self.store.clone(), senota_tools::built_in())
+    pub(crate) async fn call<O: Perform>(&self, operation: O) -> Result<O::Reply> {
+        self.link().await?.call(operation).await
     }
 
-    /// Finds the way to a model, without sending or loading anything.
-    pub(crate) fn model(&self, id: ModelId) -> Result<Model> {
-        let mut settings = self.settings.model(&id);
-        let provider = if id.provider == BUILTIN {
-            builtin::connect(&id.name, &mut settings, self.settings.home().models())?
-        } else {
-            senota_models::connect(self.settings.endpoint(&id.provider)?)?
-        };
-        Ok(Model { id, settings, provider })
+    /// Up to `most` items of a list, and whether it has more. `page` asks for the one at a cursor.
+    pub(crate) async fn list<O: Perform<Reply = Page<T>>, T>(
+        &self,
+        most: usize,
+        page: impl Fn(Option<String>) -> O,
+    ) -> Result<(Vec<T>, bool)> {
+        let Page { mut items, mut next_cursor } = self.call(page(None)).await?;
+        while items.len() < most && next_cursor.is_some() {
+            let next = self.call(page(next_cursor)).await?;
+            items.extend(next.items);
+            next_cursor = next.next_cursor;
+        }
+        let has_more = next_cursor.is_some() || items.len() > most;
+        items.truncate(most);
+        Ok((items, has_more))
+    }
+
+    /// A whole list.
+    pub(crate) async fn all<O: Perform<Reply = Page<T>>, T>(
+        &self,
+        page: impl Fn(Option<String>) -> O,
+    ) -> Result<Vec<T>> {
+        Ok(self.list(usize::MAX, page).await?.0)
     }
 }

@@ -4,7 +4,11 @@ mod app;
 mod builtin;
 mod cli;
 mod commands;
+mod daemon;
 mod exit;
+mod host;
+mod link;
+mod remote;
 mod terminal;
 
 use std::process::ExitCode;
@@ -12,11 +16,15 @@ use std::process::ExitCode;
 use clap::Parser;
 use senota_config::Environment;
 use senota_events::{Code, Result};
+use tokio::runtime::Builder;
 
 use crate::app::App;
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, DaemonCommand};
 use crate::exit::Exit;
 use crate::terminal::Screen;
+
+/// The daemon mostly waits too, and each thread costs memory.
+const MOST_DAEMON_THREADS: usize = 4;
 
 fn main() -> ExitCode {
     senota_sandbox::run_if_helper();
@@ -31,18 +39,19 @@ fn main() -> ExitCode {
 }
 
 fn start(command: Command, environment: Environment, screen: Screen) -> Result<Exit> {
-    // One thread: a turn mostly waits, and more threads would only slow the start.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|cause| Code::TerminalFailed.with("cause", cause))?;
+    // One thread for a command: a turn mostly waits, and more threads would only slow the start.
+    let mut runtime = Builder::new_current_thread();
+    if matches!(command, Command::Daemon(DaemonCommand::Start { background: false })) {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        runtime = Builder::new_multi_thread();
+        runtime.worker_threads(cores.min(MOST_DAEMON_THREADS));
+    }
+    let runtime =
+        runtime.enable_all().build().map_err(|cause| Code::Internal.with("cause", cause))?;
     let exit = runtime.block_on(async {
-        let app = App::open(environment, screen).await?;
-        let exit = match command {
-            Command::Chat(arguments) => commands::chat::run(&app, arguments).await,
-            Command::Session(command) => commands::session::run(&app, command).await,
-            Command::Rules { command, json } => commands::rules::run(&app, command, json).await,
-            Command::Artifact { uri } => commands::artifact::run(&app, &uri).await,
-        };
-        app.close().await;
+        let app = App::new(environment, screen)?;
+        let exit = commands::run(&app, command).await;
+        app.disconnect().await;
         exit
     });
     // A cancelled model or prompt may still be winding down on its thread.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use senota_events::{ArtifactUri, AttemptId, Code, Result, SessionId};
 use sha2::{Digest, Sha256};
 
-use crate::Store;
 use crate::batch::Batch;
+use crate::{Store, row};
 
 /// Output up to this size goes in the database, where it costs no file and no flush of its own.
 const INLINE_BYTES: usize = 64 * 1024;
@@ -32,6 +32,8 @@ pub struct Artifact {
     bytes: u64,
     inline: Option<Vec<u8>>,
     spool: Option<PathBuf>,
+    /// Where it is kept, unless that is in the database.
+    blob: Option<PathBuf>,
 }
 
 impl Store {
@@ -74,14 +76,12 @@ impl Store {
         uri: &ArtifactUri,
         session: Option<&SessionId>,
     ) -> Result<Box<dyn BufRead + Send>> {
-        let row: Option<(String, Option<Vec<u8>>)> = sqlx::query_as(
-            "SELECT sha256, content FROM artifacts WHERE id = $1 AND session = coalesce($2, session)",
-        )
-        .bind(uri.0.as_str())
-        .bind(session.map(SessionId::as_str))
-        .fetch_optional(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
+        let query = sqlx::query(
+            "SELECT sha256, content FROM artifacts WHERE id = $1 AND (session = coalesce($2, session)
+                 OR EXISTS (SELECT 1 FROM shared_artifacts WHERE artifact = $1 AND session = $2))",
+        );
+        let query = query.bind(uri.0.as_str()).bind(session.map(SessionId::as_str));
+        let row: Option<(String, Option<Vec<u8>>)> = self.one(query, row::tuple).await?;
         match row.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))? {
             (_, Some(content)) => Ok(Box::new(Cursor::new(content))),
             (sha256, None) => {
@@ -92,7 +92,7 @@ impl Store {
         }
     }
 
-    fn blob_folder(&self) -> PathBuf {
+    pub(crate) fn blob_folder(&self) -> PathBuf {
         self.folder().join("artifacts")
     }
 }
@@ -126,7 +126,8 @@ impl Spool {
                 .map_err(|cause| store.failure(cause))?
                 .map_err(|cause| store.failure(cause))?;
         }
-        Ok(Artifact { call, sha256, bytes, inline, spool: has_spool.then_some(spool) })
+        let blob = inline.is_none().then(|| store.blob_folder().join(&sha256));
+        Ok(Artifact { call, sha256, bytes, inline, spool: has_spool.then_some(spool), blob })
     }
 
     fn path(&self) -> PathBuf {
@@ -191,6 +192,10 @@ impl Artifact {
     /// Called once the artifact is committed. A spool left behind wastes space and nothing else.
     pub(crate) fn forget_spool(self) {
         if let Some(spool) = self.spool {
+            // Erasing a session that had the same output may have removed the file meanwhile.
+            if let Some(blob) = self.blob {
+                let _ = fs::hard_link(&spool, blob);
+            }
             let _ = fs::remove_file(spool);
         }
     }

@@ -8,23 +8,25 @@ use sqlx::{Arguments, AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type};
 use crate::Durability;
 
 pub(crate) struct Batch {
+    durability: Durability,
     sql: String,
     arguments: sqlx::Result<SqliteArguments>,
 }
 
 impl Batch {
     pub(crate) fn new(durability: Durability) -> Self {
-        let synchronous = match durability {
-            Durability::Written => "NORMAL",
-            Durability::Flushed => "FULL",
-        };
-        let sql = format!("PRAGMA synchronous = {synchronous}; BEGIN IMMEDIATE;");
-        Self { sql, arguments: Ok(SqliteArguments::default()) }
+        Self { durability, sql: String::new(), arguments: Ok(SqliteArguments::default()) }
     }
 
     /// Adds a statement, whose `?` marks the following binds fill in order.
     pub(crate) fn add(&mut self, statement: &'static str) -> &mut Self {
-        self.sql.extend([statement, ";"]);
+        self.sql.extend([";", statement]);
+        self
+    }
+
+    /// Goes on with the last statement.
+    pub(crate) fn more(&mut self, part: &'static str) -> &mut Self {
+        self.sql.extend([" ", part]);
         self
     }
 
@@ -37,12 +39,19 @@ impl Batch {
 
     /// Runs all of the statements or none.
     pub(crate) async fn commit(self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
-        let query = sqlx::query_with(AssertSqlSafe(self.sql + "COMMIT"), self.arguments?);
+        let sql = format!("{} BEGIN IMMEDIATE{}; COMMIT", self.durability.pragma(), self.sql);
+        let query = sqlx::query_with(AssertSqlSafe(sql), self.arguments?);
         let done = query.execute(&mut *connection).await;
         if done.is_err() {
             // This fails if SQLite has rolled back already, as it does on a full disk.
             let _ = sqlx::raw_sql("ROLLBACK").execute(connection).await;
         }
         done.map(drop)
+    }
+
+    /// Runs the statements as part of a transaction that is already open.
+    pub(crate) async fn run_within(self, transaction: &mut SqliteConnection) -> sqlx::Result<()> {
+        let query = sqlx::query_with(AssertSqlSafe(self.sql), self.arguments?);
+        query.execute(transaction).await.map(drop)
     }
 }

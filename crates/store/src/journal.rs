@@ -1,12 +1,15 @@
-//! Appending to a session's journal, and reading it back.
+//! Appending to a session's journal.
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use senota_events::{Body, Code, Event, Outcome, Result, SessionId};
+use senota_events::{Body, Event, Result, SessionId};
+use tokio::sync::Mutex;
 
 use crate::batch::Batch;
 use crate::chain::{Head, hash_payload};
 use crate::lease::Lease;
-use crate::{Artifact, Store, sessions};
+use crate::{Artifact, Store, projection, row};
 
 /// How far a commit goes before it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,148 +20,140 @@ pub enum Durability {
     Flushed,
 }
 
-/// The right to append to one session's journal, held by one runner at a time.
+impl Durability {
+    pub(crate) fn pragma(self) -> &'static str {
+        match self {
+            Self::Written => "PRAGMA synchronous = NORMAL;",
+            Self::Flushed => "PRAGMA synchronous = FULL;",
+        }
+    }
+}
+
+/// The right to append to one session's journal, held by one process at a time.
 ///
-/// Events are staged and then committed together, so that a step costs few transactions.
-pub struct Journal {
+/// Clones share it, so a session can be renamed while its turn runs.
+#[derive(Clone)]
+pub struct Journal(Arc<Shared>);
+
+struct Shared {
     store: Store,
     session: SessionId,
-    head: Head,
-    events: Vec<Event>,
-    artifacts: Vec<Artifact>,
+    head: Mutex<Head>,
+    on_commit: Box<dyn Fn(Vec<Event>) + Send + Sync>,
     _lease: Lease,
 }
 
+/// Events and artifacts that will be committed together, so that a step costs few transactions.
+#[derive(Default)]
+pub struct Draft {
+    events: Vec<(Timestamp, Body)>,
+    artifacts: Vec<Artifact>,
+}
+
+impl Draft {
+    /// Adds an event.
+    pub fn add(&mut self, body: Body) {
+        self.events.push((Timestamp::from_microsecond(row::now()).unwrap_or_default(), body));
+    }
+
+    /// Adds a call's output.
+    pub fn add_artifact(&mut self, artifact: Artifact) {
+        self.artifacts.push(artifact);
+    }
+}
+
+impl FromIterator<Body> for Draft {
+    fn from_iter<I: IntoIterator<Item = Body>>(bodies: I) -> Self {
+        let mut draft = Self::default();
+        bodies.into_iter().for_each(|body| draft.add(body));
+        draft
+    }
+}
+
 impl Store {
-    /// Starts a journal. Nothing is stored until its first commit.
-    pub fn create_journal(&self) -> Result<Journal> {
-        let session = SessionId::generate();
-        let lease = Lease::take(self, &session)?;
-        Ok(Journal::new(self, session, Head::default(), lease))
-    }
-
-    /// Takes over a session's journal, and returns its events so far.
-    pub async fn open_journal(&self, session: &SessionId) -> Result<(Journal, Vec<Event>)> {
-        let lease = Lease::take(self, session)?;
-        let (events, head) = self.read_chain(session).await?;
-        Ok((Journal::new(self, session.clone(), head, lease), events))
-    }
-
-    /// A session's events, checked against their hash chain.
-    pub async fn events(&self, session: &SessionId) -> Result<Vec<Event>> {
-        Ok(self.read_chain(session).await?.0)
-    }
-
-    async fn read_chain(&self, session: &SessionId) -> Result<(Vec<Event>, Head)> {
-        let rows: Vec<(i64, String, Vec<u8>, String)> = sqlx::query_as(
-            "SELECT at, kind, hash, payload FROM events WHERE session = $1 ORDER BY seq",
-        )
-        .bind(session.as_str())
-        .fetch_all(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
-
-        let mut head = Head::default();
-        let mut events = Vec::with_capacity(rows.len());
-        for (at, kind, hash, payload) in rows {
-            head = head.link(session, at, &kind, &hash_payload(&payload));
-            let damaged = || Code::JournalDamaged.with("session", session).with("seq", head.seq);
-            if hash != head.hash {
-                return Err(damaged());
-            }
-            events.push(Event {
-                session: session.clone(),
-                seq: head.seq.unsigned_abs(),
-                at: Timestamp::from_microsecond(at).map_err(|_| damaged())?,
-                body: serde_json::from_str(&payload).map_err(|_| damaged())?,
-            });
-        }
-        Ok((events, head))
+    /// Takes over a session's journal, which may be a new one. `on_commit` is given the events of
+    /// each commit, in order.
+    pub async fn journal(
+        &self,
+        session: &SessionId,
+        on_commit: impl Fn(Vec<Event>) + Send + Sync + 'static,
+    ) -> Result<Journal> {
+        let lease = Lease::take(self, session).await?;
+        Ok(Journal(Arc::new(Shared {
+            store: self.clone(),
+            session: session.clone(),
+            head: Mutex::new(self.head(session, u64::MAX).await?),
+            on_commit: Box::new(on_commit),
+            _lease: lease,
+        })))
     }
 }
 
 impl Journal {
-    fn new(store: &Store, session: SessionId, head: Head, lease: Lease) -> Self {
-        let store = store.clone();
-        Self { store, session, head, events: Vec::new(), artifacts: Vec::new(), _lease: lease }
-    }
-
     /// The session.
     pub fn session(&self) -> &SessionId {
-        &self.session
+        &self.0.session
     }
 
-    /// Adds an event to the next commit.
-    pub fn stage(&mut self, body: Body) {
-        let seq = self.head.seq.unsigned_abs() + self.events.len() as u64 + 1;
-        let at = Timestamp::from_microsecond(Timestamp::now().as_microsecond()).unwrap_or_default();
-        self.events.push(Event { session: self.session.clone(), seq, at, body });
+    /// The store that holds it.
+    pub fn store(&self) -> &Store {
+        &self.0.store
     }
 
-    /// Adds a call's output to the next commit.
-    pub fn stage_artifact(&mut self, artifact: Artifact) {
-        self.artifacts.push(artifact);
+    /// Stores events that are no part of a turn, and flushes them.
+    pub async fn append(&self, bodies: impl IntoIterator<Item = Body>) -> Result<()> {
+        let mut draft: Draft = bodies.into_iter().collect();
+        self.commit(&mut draft, Durability::Flushed).await
     }
 
-    /// Stores all that is staged or none of it, and returns the events. A failure keeps them staged.
-    pub async fn commit(&mut self, durability: Durability) -> Result<Vec<Event>> {
-        if !self.events.is_empty() {
-            self.head = self.write(durability).await?;
-            for artifact in self.artifacts.drain(..) {
-                artifact.forget_spool();
-            }
+    /// Stores all of `draft` and empties it, or stores none and leaves it as it is.
+    pub async fn commit(&self, draft: &mut Draft, durability: Durability) -> Result<()> {
+        if draft.events.is_empty() {
+            return Ok(());
         }
-        Ok(std::mem::take(&mut self.events))
-    }
+        let mut head = self.0.head.lock().await;
+        let mut batch = Batch::new(durability);
+        let next = draft.write(&mut batch, self.session(), *head);
+        self.store().commit(batch).await?;
 
-    async fn write(&self, durability: Durability) -> Result<Head> {
-        let (mut batch, mut head) = (Batch::new(durability), self.head);
-        for event in &self.events {
-            let payload =
-                serde_json::to_string(&event.body).map_err(|cause| self.store.failure(cause))?;
-            head = insert(&mut batch, event, payload, &head);
-            update_ledger(&mut batch, event);
-            sessions::update_summary(&mut batch, event);
+        let seqs = head.seq.unsigned_abs() + 1..;
+        let events = (draft.events.drain(..).zip(seqs)).map(|((at, body), seq)| Event {
+            session: self.session().clone(),
+            seq,
+            at,
+            body,
+        });
+        *head = next;
+        (self.0.on_commit)(events.collect());
+        draft.artifacts.drain(..).for_each(Artifact::forget_spool);
+        Ok(())
+    }
+}
+
+impl Draft {
+    /// Adds its statements to `batch`, and returns the head that they lead to.
+    pub(crate) fn write(&self, batch: &mut Batch, session: &SessionId, mut head: Head) -> Head {
+        for (at, body) in &self.events {
+            let (at, kind, payload) = (at.as_microsecond(), <&str>::from(body), row::json(body));
+            let payload_hash = hash_payload(&payload);
+            head = head.link(session, at, kind, &payload_hash);
+            batch
+                .add(
+                    "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
+                     VALUES (?, ?, ?, ?, ?, ?, ?)",
+                )
+                .bind(session.as_str())
+                .bind(head.seq)
+                .bind(at)
+                .bind(kind)
+                .bind(payload_hash.as_slice())
+                .bind(head.hash.as_slice())
+                .bind(payload);
+            projection::apply(batch, projection::Place { session, seq: head.seq, at }, body);
         }
         for artifact in &self.artifacts {
-            artifact.insert(&mut batch, &self.session);
+            artifact.insert(batch, session);
         }
-        self.store.commit(batch).await.map(|()| head)
+        head
     }
-}
-
-fn insert(batch: &mut Batch, event: &Event, payload: String, head: &Head) -> Head {
-    let (at, kind) = (event.at.as_microsecond(), <&str>::from(&event.body));
-    let payload_hash = hash_payload(&payload);
-    let head = head.link(&event.session, at, kind, &payload_hash);
-    batch
-        .add(
-            "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-        )
-        .bind(event.session.as_str())
-        .bind(head.seq)
-        .bind(at)
-        .bind(kind)
-        .bind(payload_hash.as_slice())
-        .bind(head.hash.as_slice())
-        .bind(payload);
-    head
-}
-
-/// Keeps the ledger of attempts in the same transaction as the events that open and close them.
-fn update_ledger(batch: &mut Batch, event: &Event) {
-    const OPEN: &str = "INSERT INTO attempts (kind, started_at, id, session) VALUES (?, ?, ?, ?)";
-    const CLOSE: &str =
-        "UPDATE attempts SET outcome = ?, finished_at = ? WHERE id = ? AND session = ?";
-    let (statement, state, attempt) = match &event.body {
-        Body::ModelRequested { attempt } => (OPEN, "model", attempt),
-        Body::ModelReplied(reply) => (CLOSE, Outcome::Succeeded.into(), &reply.attempt),
-        Body::ModelFailed { attempt, outcome, .. } => (CLOSE, outcome.into(), attempt),
-        Body::CallStarted { call } => (OPEN, "call", call),
-        Body::CallFinished(result) => (CLOSE, result.outcome.into(), &result.call),
-        _ => return,
-    };
-    batch.add(statement).bind(state).bind(event.at.as_microsecond());
-    batch.bind(attempt.as_str()).bind(event.session.as_str());
 }

@@ -3,10 +3,15 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use senota_events::{Code, Result, SessionId};
 
 use crate::Store;
+
+/// The lock is also held for a moment by whoever checks on it, or is just letting go of it.
+const TRIES: u32 = 10;
+const PAUSE: Duration = Duration::from_millis(5);
 
 pub(crate) struct Lease {
     path: PathBuf,
@@ -14,10 +19,15 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    pub(crate) fn take(store: &Store, session: &SessionId) -> Result<Self> {
-        Self::try_take(path(store, session))
-            .map_err(|cause| store.failure(cause))?
-            .ok_or_else(|| Code::SessionBusy.with("session", session))
+    pub(crate) async fn take(store: &Store, session: &SessionId) -> Result<Self> {
+        for _ in 0..TRIES {
+            let taken = Self::try_take(path(store, session));
+            if let Some(lease) = taken.map_err(|cause| store.failure(cause))? {
+                return Ok(lease);
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+        Err(Code::SessionBusy.with("session", session))
     }
 
     /// Whether a living process is running `session`.

@@ -1,5 +1,5 @@
-//! The journal, the ledger of attempts, artifacts and approval rules: one SQLite database in WAL
-//! mode, and content-addressed files beside it.
+//! Journals and all that is kept in step with them, artifacts, personas, tokens, schedules and
+//! their jobs: one SQLite database in WAL mode, and content-addressed files beside it.
 //!
 //! Closing any descriptor of a SQLite file drops the whole process's locks on it, so nothing
 //! outside this crate may open the database.
@@ -7,14 +7,34 @@
 mod artifact;
 mod batch;
 mod chain;
+mod deliveries;
+mod erase;
+mod firings;
+mod fork;
+mod history;
+mod inbox;
+mod jobs;
 mod journal;
 mod lease;
 mod migrations;
+mod personas;
+mod projection;
+mod revisions;
+mod row;
 mod rules;
+mod schedules;
+mod search;
 mod sessions;
 mod store;
+mod tickets;
+mod tokens;
+mod words;
 
 pub use artifact::{Artifact, Spool};
-pub use journal::{Durability, Journal};
-pub use sessions::SessionSummary;
+pub use firings::{Due, Missed, Run};
+pub use jobs::{Fire, JobWaker};
+pub use journal::{Draft, Durability, Journal};
+pub use revisions::{Change, Edit};
+pub use sessions::{Load, SessionFilter};
 pub use store::Store;
+pub use tickets::{NewTicket, OpenTicket, TicketKind};

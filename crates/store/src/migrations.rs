@@ -7,8 +7,12 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 use crate::Store;
 
-/// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_journal.sql")];
+/// Append only: a released migration never changes. An apalis with new tables needs one too, even
+/// if empty, since its own are applied only along with these.
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_journal.sql"),
+    include_str!("../migrations/0002_daemon.sql"),
+];
 
 pub(crate) async fn run(store: &Store) -> Result<()> {
     let connection = &mut *store.database().await;
@@ -42,6 +46,8 @@ async fn pending(
 async fn apply(connection: &mut SqliteConnection, pending: &[&'static str]) -> sqlx::Result<()> {
     sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&mut *connection).await?;
     let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
+    // `SqliteStorage::setup` would also switch off flushing.
+    apalis_sqlite::SqliteStorage::migrations().run(&mut *transaction).await?;
     for migration in pending {
         sqlx::raw_sql(*migration).execute(&mut *transaction).await?;
     }

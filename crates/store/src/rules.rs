@@ -3,6 +3,7 @@
 use senota_events::{Code, Result, Rule, SessionId};
 
 use crate::batch::Batch;
+use crate::row::{self, Columns};
 use crate::{Durability, Store};
 
 impl Store {
@@ -14,16 +15,13 @@ impl Store {
             .bind(rule.id.as_str())
             .bind(rule.workspace.as_deref())
             .bind(rule.session.as_ref().map(SessionId::as_str))
-            .bind(serde_json::to_string(rule).map_err(|cause| self.failure(cause))?);
+            .bind(row::json(rule));
         self.commit(batch).await
     }
 
     /// Every rule, oldest first.
     pub async fn rules(&self) -> Result<Vec<Rule>> {
-        let rows = sqlx::query_scalar("SELECT rule FROM rules ORDER BY rowid")
-            .fetch_all(&mut *self.database().await)
-            .await;
-        self.parse_rules(rows)
+        self.all(sqlx::query("SELECT rule FROM rules ORDER BY rowid"), |row| row.json("rule")).await
     }
 
     /// The rules that apply in one session.
@@ -32,14 +30,10 @@ impl Store {
         session: &SessionId,
         workspace: Option<&str>,
     ) -> Result<Vec<Rule>> {
-        let rows = sqlx::query_scalar(
+        let query = sqlx::query(
             "SELECT rule FROM rules WHERE workspace IS $1 AND (session IS NULL OR session = $2)",
-        )
-        .bind(workspace)
-        .bind(session.as_str())
-        .fetch_all(&mut *self.database().await)
-        .await;
-        self.parse_rules(rows)
+        );
+        self.all(query.bind(workspace).bind(session.as_str()), |row| row.json("rule")).await
     }
 
     /// Removes a rule. Running sessions stop using it at once.
@@ -50,12 +44,5 @@ impl Store {
         let mut batch = Batch::new(Durability::Flushed);
         batch.add("DELETE FROM rules WHERE id = ?").bind(rule.id.as_str());
         self.commit(batch).await
-    }
-
-    fn parse_rules(&self, rows: sqlx::Result<Vec<String>>) -> Result<Vec<Rule>> {
-        let rows = rows.map_err(|cause| self.failure(cause))?;
-        rows.iter()
-            .map(|row| serde_json::from_str(row).map_err(|cause| self.failure(cause)))
-            .collect()
     }
 }

@@ -1,128 +1,231 @@
-//! Finding and listing sessions.
+//! Finding and listing sessions, and what is kept of them outside their journals.
 
 use jiff::Timestamp;
-use senota_events::{Body, Code, Event, Result, SessionId};
-use serde::Serialize;
+use senota_api::{Page, Session, Status, Variables};
+use senota_events::{Code, Participant, PersonaName, Result, SessionId};
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
 
-use crate::Store;
 use crate::batch::Batch;
 use crate::lease::Lease;
+use crate::row::{self, Columns};
+use crate::{Durability, Store};
 
-const TITLE_CHARACTERS: usize = 80;
-const RUNNING: &str = "running";
-
-/// A session at a glance.
-#[derive(Clone, Debug, Serialize)]
-pub struct SessionSummary {
-    /// Its id.
-    pub id: SessionId,
-    /// The folder lent to it.
-    pub workspace: Option<String>,
-    /// The start of its first message.
-    pub title: Option<String>,
-    /// `running`, or how its last turn ended.
-    pub status: String,
-    /// When it began.
-    pub created_at: Timestamp,
-    /// When a turn last began or ended.
-    pub updated_at: Timestamp,
+macro_rules! select_sessions {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, workspace, title, status, created_at, updated_at, archived_at, creator,
+                    delivery, model, mode, parent, forked_from,
+                (SELECT json_group_array(participant ORDER BY rowid) FROM participants
+                 WHERE session = s.id) AS participants,
+                (SELECT substr(participant, 9) FROM participants
+                 WHERE session = s.id AND participant LIKE 'persona:%'
+                 ORDER BY addressed_at DESC, rowid LIMIT 1) AS persona,
+                (SELECT name FROM personas WHERE main_session = s.id) AS main_of,
+                (SELECT json_group_array(target) FROM session_references
+                 WHERE session = s.id) AS targets,
+                (SELECT max(seq) FROM events WHERE session = s.id) AS last_seq,
+                (SELECT count(*) FROM tickets
+                 WHERE session = s.id AND state <> 'done' AND state = 'queued') AS queued
+             FROM sessions s ",
+            $rest
+        )
+    };
 }
 
-type Row = (String, Option<String>, Option<String>, String, i64, i64);
+/// Which sessions to list.
+#[derive(Default)]
+pub struct SessionFilter<'a> {
+    /// The archived ones in place of the others.
+    pub archived: bool,
+    /// Only those lent this folder; empty for those with none.
+    pub workspace: Option<&'a str>,
+    /// Only those in which this persona takes part.
+    pub persona: Option<&'a PersonaName>,
+    /// Only those that this one made.
+    pub creator: Option<&'a Participant>,
+    /// Only those that this one made or takes part in.
+    pub member: Option<&'a Participant>,
+}
+
+/// How much work there is, in all sessions.
+pub struct Load {
+    /// The turns that are running.
+    pub running: u32,
+    /// The tickets that wait for a turn.
+    pub queued: u32,
+    /// The schedules that will fire.
+    pub schedules: u32,
+    /// The items in the inbox.
+    pub inbox: u32,
+}
 
 impl Store {
     /// The most recently used sessions, newest first.
-    pub async fn sessions(&self, limit: u32) -> Result<Vec<SessionSummary>> {
-        let rows: Vec<Row> = sqlx::query_as(
-            "SELECT id, workspace, title, status, created_at, updated_at FROM sessions
-             ORDER BY updated_at DESC LIMIT $1",
-        )
-        .bind(limit)
-        .fetch_all(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
-        Ok(rows.into_iter().filter_map(|row| self.summary(row)).collect())
+    pub async fn sessions(
+        &self,
+        filter: &SessionFilter<'_>,
+        limit: u32,
+        cursor: Option<&str>,
+    ) -> Result<Page<Session>> {
+        let (time, id) = match cursor.map(|cursor| cursor.split_once('.')) {
+            Some(parts) => parts.ok_or_else(row::bad_cursor).map(|(time, id)| (Some(time), id))?,
+            None => (None, ""),
+        };
+        let query = sqlx::query(select_sessions!(
+            "INDEXED BY sessions_by_time
+             WHERE (updated_at, id) < ($1, $2) AND (archived_at IS NOT NULL) = $3
+               AND ($4 IS NULL OR workspace IS nullif($4, '')) AND creator = coalesce($5, creator)
+               AND ($6 IS NULL OR EXISTS (SELECT 1 FROM participants
+                    WHERE session = s.id AND participant = 'persona:' || $6))
+               AND ($7 IS NULL OR creator = $7 OR EXISTS (SELECT 1 FROM participants
+                    WHERE session = s.id AND participant = $7))
+             ORDER BY updated_at DESC, id DESC LIMIT $8 + 1"
+        ))
+        .bind(row::cursor(time)?.unwrap_or(i64::MAX))
+        .bind(id)
+        .bind(filter.archived)
+        .bind(filter.workspace)
+        .bind(filter.creator.map(Participant::to_string))
+        .bind(filter.persona.map(PersonaName::as_str))
+        .bind(filter.member.map(Participant::to_string))
+        .bind(limit);
+        let sessions = self.all(query, |row| self.read_session(row)).await?;
+        Ok(Page::cut(sessions, limit, |last| {
+            format!("{}.{}", last.updated_at.as_microsecond(), last.id)
+        }))
     }
 
-    /// The most recently used session of `workspace`.
-    pub async fn latest_session(&self, workspace: Option<&str>) -> Result<Option<SessionId>> {
-        let id: Option<String> = sqlx::query_scalar(
-            "SELECT id FROM sessions WHERE workspace IS $1 ORDER BY updated_at DESC LIMIT 1",
-        )
-        .bind(workspace)
-        .fetch_optional(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
-        Ok(id.as_deref().and_then(SessionId::parse))
+    /// The session with this id.
+    pub async fn session(&self, id: &SessionId) -> Result<Session> {
+        self.find_session(id.as_str()).await
     }
 
     /// The one session whose id starts with `prefix`, in any letter case.
-    pub async fn find_session(&self, prefix: &str) -> Result<SessionId> {
-        let ids: Vec<String> = sqlx::query_scalar(
-            "SELECT id FROM sessions WHERE $1 <> '' AND id >= $1 AND id < $1 || '~' LIMIT 2",
-        )
-        .bind(prefix.trim().to_ascii_lowercase())
-        .fetch_all(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
-        if ids.len() > 1 {
+    pub async fn find_session(&self, prefix: &str) -> Result<Session> {
+        let query =
+            sqlx::query(select_sessions!("WHERE $1 <> '' AND id >= $1 AND id < $1 || '~' LIMIT 2"));
+        let query = query.bind(prefix.trim().to_ascii_lowercase());
+        let mut found = self.all(query, |row| self.read_session(row)).await?;
+        if found.len() > 1 {
             return Err(Code::SessionAmbiguous.with("session", prefix));
         }
-        let id = ids.first().and_then(|id| SessionId::parse(id));
-        id.ok_or_else(|| Code::SessionNotFound.with("session", prefix))
+        found.pop().ok_or_else(|| Code::SessionNotFound.with("session", prefix))
     }
 
-    /// What the user said lately in any session, oldest first.
-    pub async fn recent_messages(&self, limit: u32) -> Result<Vec<String>> {
-        // No index serves this, so it looks no further back than the newest events.
-        let mut messages: Vec<String> = sqlx::query_scalar(
-            "SELECT payload ->> 'text' FROM events
-             WHERE rowid > (SELECT max(rowid) FROM events) - 20000
-               AND kind = 'user_message' AND payload IS NOT NULL
-             ORDER BY rowid DESC LIMIT $1",
-        )
-        .bind(limit)
-        .fetch_all(&mut *self.database().await)
-        .await
-        .map_err(|cause| self.failure(cause))?;
-        messages.reverse();
-        Ok(messages)
+    /// The `provider/model` of a persona's last turn in a session.
+    pub async fn last_model(
+        &self,
+        session: &SessionId,
+        persona: &PersonaName,
+    ) -> Result<Option<String>> {
+        let query = sqlx::query(
+            "SELECT model FROM participants WHERE session = $1 AND participant = 'persona:' || $2",
+        );
+        let query = query.bind(session.as_str()).bind(persona.as_str());
+        Ok(self.one(query, |row| row.try_get(0)).await?.flatten())
     }
 
-    fn summary(&self, row: Row) -> Option<SessionSummary> {
-        let (id, workspace, title, mut status, created_at, updated_at) = row;
-        let id = SessionId::parse(&id)?;
-        if status == RUNNING && !Lease::is_held(self, &id) {
-            "interrupted".clone_into(&mut status);
-        }
-        let created_at = Timestamp::from_microsecond(created_at).ok()?;
-        let updated_at = Timestamp::from_microsecond(updated_at).ok()?;
-        Some(SessionSummary { id, workspace, title, status, created_at, updated_at })
+    /// The variables that a session's commands last got from a caller.
+    pub async fn environment(&self, session: &SessionId) -> Result<Option<Variables>> {
+        let query = sqlx::query("SELECT environment FROM sessions WHERE id = $1");
+        Ok(self.one(query.bind(session.as_str()), |row| row.json("environment")).await?.flatten())
     }
-}
 
-/// Keeps the `sessions` table in the same transaction as the events that it sums up.
-pub(crate) fn update_summary(batch: &mut Batch, event: &Event) {
-    const SET_STATUS: &str = "UPDATE sessions SET status = ?, updated_at = ? WHERE id = ?";
-    let at = event.at.as_microsecond();
-    let statement = match &event.body {
-        Body::SessionStarted { workspace } => batch
-            .add(
-                "INSERT INTO sessions (status, workspace, created_at, updated_at, id)
-                 VALUES ('new', ?, ?, ?, ?)",
-            )
-            .bind(workspace)
-            .bind(at),
-        Body::UserMessage { text, .. } => batch
-            .add("UPDATE sessions SET title = coalesce(title, ?), updated_at = ? WHERE id = ?")
-            .bind(title_of(text)),
-        Body::TurnStarted { .. } => batch.add(SET_STATUS).bind(RUNNING),
-        Body::TurnFinished(ending) => batch.add(SET_STATUS).bind(<&str>::from(ending)),
-        _ => return,
-    };
-    statement.bind(at).bind(event.session.as_str());
-}
+    /// Keeps variables for the turns that no shell starts. They must hold no secret.
+    pub async fn set_environment(&self, session: &SessionId, variables: &Variables) -> Result<()> {
+        let mut batch = Batch::new(Durability::Written);
+        batch.add("UPDATE sessions SET environment = ? WHERE id = ?");
+        batch.bind(row::json(variables)).bind(session.as_str());
+        self.commit(batch).await
+    }
 
-fn title_of(message: &str) -> String {
-    message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARACTERS).collect()
+    /// Lets the participants of `session` read `target`, or takes that back.
+    pub async fn set_reference(
+        &self,
+        session: &SessionId,
+        target: &SessionId,
+        is_set: bool,
+    ) -> Result<()> {
+        let mut batch = Batch::new(Durability::Flushed);
+        batch.add(if is_set {
+            "INSERT OR IGNORE INTO session_references (session, target) VALUES (?, ?)"
+        } else {
+            "DELETE FROM session_references WHERE session = ? AND target = ?"
+        });
+        batch.bind(session.as_str()).bind(target.as_str());
+        self.commit(batch).await
+    }
+
+    /// Whether `reader` takes part in a session that references `target`.
+    pub async fn is_referenced(&self, reader: &Participant, target: &SessionId) -> Result<bool> {
+        let query = sqlx::query(
+            "SELECT 1 FROM session_references JOIN participants USING (session)
+             WHERE participant = $1 AND target = $2 LIMIT 1",
+        );
+        let query = query.bind(reader.to_string()).bind(target.as_str());
+        Ok(self.one(query, |_| Ok(())).await?.is_some())
+    }
+
+    /// The sessions not used since `time` that are neither a main one nor have a schedule pending.
+    pub async fn idle_sessions(&self, time: Timestamp) -> Result<Vec<SessionId>> {
+        let query = sqlx::query(
+            "SELECT id FROM sessions s WHERE updated_at < $1 AND archived_at IS NULL
+               AND NOT EXISTS (SELECT 1 FROM personas WHERE main_session = s.id)
+               AND NOT EXISTS (SELECT 1 FROM schedules
+                               WHERE session = s.id AND state IN ('active', 'paused'))",
+        );
+        self.all(query.bind(time.as_microsecond()), |row| row.named("id")).await
+    }
+
+    /// The sessions that personas started from this one, at any depth.
+    pub async fn descendants(&self, session: &SessionId) -> Result<Vec<SessionId>> {
+        let query = sqlx::query(
+            "WITH RECURSIVE family (id) AS (
+                 SELECT id FROM sessions WHERE parent = $1
+                 UNION SELECT s.id FROM sessions s JOIN family ON s.parent = family.id)
+             SELECT id FROM family",
+        );
+        self.all(query.bind(session.as_str()), |row| row.named("id")).await
+    }
+
+    /// How much work there is.
+    pub async fn load(&self) -> Result<Load> {
+        let query = sqlx::query(
+            "SELECT (SELECT count(*) FROM sessions WHERE status = 'running'),
+                    (SELECT count(*) FROM tickets WHERE state <> 'done' AND state = 'queued'),
+                    (SELECT count(*) FROM schedules WHERE state = 'active'),
+                    (SELECT count(*) FROM inbox i JOIN sessions s ON s.id = i.session
+                     WHERE s.archived_at IS NULL OR i.firing IS NOT NULL)",
+        );
+        let counts = self.one(query, row::tuple).await?;
+        let (running, queued, schedules, inbox) = counts.unwrap_or_default();
+        Ok(Load { running, queued, schedules, inbox })
+    }
+
+    fn read_session(&self, row: &SqliteRow) -> sqlx::Result<Session> {
+        let (id, status) = (row.named("id")?, row.named("status")?);
+        let is_dead = status == Status::Running && !Lease::is_held(self, &id);
+        Ok(Session {
+            id,
+            status: if is_dead { Status::Interrupted } else { status },
+            workspace: row.try_get("workspace")?,
+            title: row.try_get("title")?,
+            created_at: row.time("created_at")?,
+            updated_at: row.time("updated_at")?,
+            archived_at: row.time_or_null("archived_at")?,
+            creator: row.named("creator")?,
+            participants: row.json("participants")?,
+            persona: row.named_or_null("persona")?,
+            main_of: row.named_or_null("main_of")?,
+            delivery: row.named_or_null("delivery")?,
+            references: row.json("targets")?,
+            model: row.try_get("model")?,
+            mode: row.named_or_null("mode")?,
+            parent: row.named_or_null("parent")?,
+            forked_from: row.named_or_null("forked_from")?,
+            last_seq: row.try_get("last_seq")?,
+            queued: row.try_get("queued")?,
+        })
+    }
 }

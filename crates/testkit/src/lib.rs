@@ -1,6 +1,8 @@
-//! For tests: a scripted and strict model server, and a handle on the real binary.
+//! For tests: a scripted and strict model server, and handles on the real binary and its API.
 #![expect(clippy::unwrap_used, clippy::missing_panics_doc, reason = "a panic here fails a test")]
 
+mod api;
+mod daemon;
 mod model;
 mod product;
 mod pty;
@@ -8,10 +10,12 @@ mod reply;
 
 use std::time::{Duration, Instant};
 
+pub use api::{Api, Events, Response, Socket};
+pub use daemon::Daemon;
 pub use model::{Model, Request};
 pub use product::{Run, Running, Senota};
 pub use pty::Pty;
-pub use reply::{Reply, call, call_text, say, shell};
+pub use reply::{Gate, Reply, call, call_text, say, shell};
 
 /// Long enough that only a hang reaches it, however loaded the machine is.
 const PATIENCE: Duration = Duration::from_mins(2);

@@ -1,7 +1,7 @@
 //! A Chat Completions server on loopback that plays a script, and refuses what real servers refuse.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -72,20 +72,19 @@ impl Model {
 
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = read_request(&mut stream)?;
-        let (is_streamed, fault) = (request.body["stream"] == true, request.fault());
         let reply = {
             let State { script, requests } = &mut *self.state.lock().unwrap();
-            requests.push(request);
+            requests.push(request.clone());
             script[requests.len().min(script.len()) - 1].clone()
         };
-        let refusal =
-            |fault| Reply::Http(400, "", json!({"error": {"message": fault}}).to_string());
-        let reply = fault.map_or(reply, refusal);
-        stream.write_all(reply.render(is_streamed).as_bytes())?;
-        if matches!(reply, Reply::Stall(_)) {
-            io::copy(&mut stream, &mut io::sink())?;
-        }
-        Ok(())
+        let reply = match (request.fault(), reply) {
+            (Some(fault), _) => {
+                Reply::Http(400, "", json!({"error": {"message": fault}}).to_string())
+            }
+            (None, Reply::Computed(compute)) => compute(&request),
+            (None, reply) => reply,
+        };
+        reply.send(&request, &mut stream)
     }
 }
 
@@ -95,9 +94,17 @@ impl Request {
         self.body["messages"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// The text of its last message.
+    /// Its system text.
+    pub fn system(&self) -> &str {
+        self.messages()[0]["content"].as_str().unwrap()
+    }
+
+    /// The text of its last message, without the time that may open it.
     pub fn last_message(&self) -> String {
-        self.messages().last().unwrap()["content"].as_str().unwrap().to_owned()
+        let text = self.messages().last().unwrap()["content"].as_str().unwrap();
+        let after_time =
+            text.strip_prefix("<time>").and_then(|text| text.split_once("</time>\n\n"));
+        after_time.map_or(text, |(_, rest)| rest).to_owned()
     }
 
     /// What the strictest servers and chat templates would refuse in it.

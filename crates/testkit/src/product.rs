@@ -52,6 +52,8 @@ impl Senota {
             ("HOME".into(), user.clone().into()),
             ("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()),
             ("LANG".into(), "C.UTF-8".into()),
+            ("TZ".into(), "UTC".into()),
+            ("SENOTA_LISTEN".into(), "127.0.0.1:0".into()),
         ]);
         let model = Model::start(script.into());
         let senota =

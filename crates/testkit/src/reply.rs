@@ -1,8 +1,15 @@
 //! What the scripted model sends back.
 
 use std::fmt::Write;
+use std::io;
+use std::net::TcpStream;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
+
+use crate::Request;
+
+const PIECE: usize = 5;
 
 /// One response of a script.
 #[derive(Clone, Debug)]
@@ -15,6 +22,26 @@ pub enum Reply {
     Http(u16, &'static str, String),
     /// The start of a stream with this text, which then stays open and silent.
     Stall(String),
+    /// A reply with this text, whose first half is streamed at once and the rest when the gate opens.
+    Held(String, Gate),
+    /// The reply that a function makes of the request.
+    Computed(fn(&Request) -> Reply),
+}
+
+/// Holds replies back until a test lets them go.
+#[derive(Clone, Debug, Default)]
+pub struct Gate(Arc<OnceLock<()>>);
+
+impl Gate {
+    /// A reply that waits halfway for this gate.
+    pub fn hold(&self, text: &str) -> Reply {
+        Reply::Held(text.to_owned(), self.clone())
+    }
+
+    /// Lets its replies go on, now and from now on.
+    pub fn open(&self) {
+        self.0.get_or_init(|| ());
+    }
 }
 
 /// A plain reply.
@@ -46,8 +73,25 @@ impl Reply {
             .to_string()
     }
 
-    /// The bytes of the HTTP response.
-    pub(crate) fn render(&self, stream: bool) -> String {
+    /// Sends it as the HTTP response to `request`.
+    pub(crate) fn send(&self, request: &Request, connection: &mut TcpStream) -> io::Result<()> {
+        let response = self.render(request);
+        let mut rest = response.as_bytes();
+        if let Self::Held(text, gate) = self {
+            let half = text.chars().count().div_ceil(2 * PIECE);
+            let end = response.match_indices("data: ").nth(half).map_or(0, |(at, _)| at);
+            io::Write::write_all(connection, rest.split_off(..end).unwrap())?;
+            gate.0.wait();
+        }
+        io::Write::write_all(connection, rest)?;
+        if matches!(self, Self::Stall(_)) {
+            io::copy(connection, &mut io::sink())?;
+        }
+        Ok(())
+    }
+
+    fn render(&self, request: &Request) -> String {
+        let stream = request.body["stream"] == true;
         let usage = json!({
             "prompt_tokens": 100,
             "completion_tokens": 10,
@@ -66,6 +110,8 @@ impl Reply {
             Self::Events(events) => event_stream(events.iter().cloned()),
             Self::Http(status, headers, body) => whole(*status, headers, body),
             Self::Stall(text) => event_stream(pieces(text)),
+            Self::Held(text, _) => say(text).render(request),
+            Self::Computed(compute) => compute(request).render(request),
         }
     }
 }
@@ -74,7 +120,7 @@ impl Reply {
 fn pieces(text: &str) -> impl Iterator<Item = String> {
     let characters: Vec<_> = text.chars().collect();
     let chunk = |piece: &[char]| Reply::chunk(json!({"content": String::from_iter(piece)}), None);
-    characters.chunks(5).map(chunk).collect::<Vec<_>>().into_iter()
+    characters.chunks(PIECE).map(chunk).collect::<Vec<_>>().into_iter()
 }
 
 fn event_stream(events: impl Iterator<Item = String>) -> String {

@@ -14,12 +14,17 @@ pub(crate) type Preparation = Result<Box<dyn Prepared>, Failure>;
 
 /// The parts of a contract that types cannot give.
 #[derive(Clone, Copy)]
-pub(crate) struct Definition {
-    pub(crate) name: &'static str,
-    pub(crate) description: &'static str,
-    pub(crate) target: Target,
-    pub(crate) workspace: WorkspaceUse,
-    pub(crate) excerpt: Excerpt,
+pub struct Definition {
+    /// The name that models call it by.
+    pub name: &'static str,
+    /// One short sentence for the prompt.
+    pub description: &'static str,
+    /// Where it runs.
+    pub target: Target,
+    /// What it may do to the workspace.
+    pub workspace: WorkspaceUse,
+    /// How its output is cut down for the model.
+    pub excerpt: Excerpt,
 }
 
 impl Definition {
@@ -31,7 +36,12 @@ impl Definition {
         A: JsonSchema + DeserializeOwned + 'static,
         R: JsonSchema,
     {
-        let contract = Contract {
+        Box::new(Typed { contract: self.contract::<A, R>(), prepare })
+    }
+
+    /// The contract of a tool that takes `A` and whose result is an `R`.
+    pub fn contract<A: JsonSchema, R: JsonSchema>(self) -> Contract {
+        Contract {
             name: self.name.into(),
             description: self.description.into(),
             input_schema: schema::<A>(SchemaSettings::draft2020_12().for_deserialize()),
@@ -43,8 +53,7 @@ impl Definition {
             },
             workspace: self.workspace,
             excerpt: self.excerpt,
-        };
-        Box::new(Typed { contract, prepare })
+        }
     }
 }
 
@@ -67,10 +76,14 @@ impl<A: DeserializeOwned> Tool for Typed<A> {
     }
 
     fn prepare(&self, arguments: &Value, context: &Context) -> Preparation {
-        let arguments = A::deserialize(arguments)
-            .map_err(|error| Failure(format!("The arguments are not valid: {error}.")))?;
-        (self.prepare)(arguments, context)
+        (self.prepare)(typed_arguments(arguments)?, context)
     }
+}
+
+/// Arguments that met a tool's input schema, as the type that the schema was made from.
+pub fn typed_arguments<A: DeserializeOwned>(arguments: &Value) -> Result<A, Failure> {
+    A::deserialize(arguments)
+        .map_err(|error| Failure(format!("The arguments are not valid: {error}.")))
 }
 
 impl Plan {
@@ -81,7 +94,8 @@ impl Plan {
 
 impl Report {
     /// A success that changed nothing and has no note.
-    pub(crate) fn new(result: impl Serialize, summary: String, lead: String) -> Self {
+    #[expect(clippy::missing_panics_doc, reason = "plain data always serialises")]
+    pub fn new(result: impl Serialize, summary: String, lead: String) -> Self {
         Self {
             outcome: Outcome::Succeeded,
             result: serde_json::to_value(result).expect("results are plain data"),

@@ -14,5 +14,7 @@ mod wording;
 mod workspace;
 
 pub use built_in::built_in;
+pub use define::{Definition, typed_arguments};
+pub use text::diff::{line_changes, unified as unified_diff};
 pub use tool::{Artifacts, Claim, Context, Failure, Output, Plan, Prepared, Report, Tool};
 pub use workspace::Workspace;

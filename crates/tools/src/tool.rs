@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use senota_events::{
-    ArtifactUri, Contract, Coverage, Crossing, FileChange, Outcome, Preview, WorkspaceUse,
+    ArtifactUri, Contract, Coverage, Crossing, Error, FileChange, Language, Outcome, Preview,
+    WorkspaceUse,
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -101,7 +102,14 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure(pub String);
 
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(format!("{error} {}", error.hint(Language::English)))
+    }
+}
+
 /// What the calls of one turn work with.
+#[derive(Clone)]
 pub struct Context {
     /// The folder lent to the session. Tools that need one are not offered without it.
     pub workspace: Option<Arc<Workspace>>,

@@ -35,6 +35,7 @@ use std::io;
 
 pub(crate) use client::Client;
 pub(crate) use helper::run_if_helper;
+pub(crate) use lending::environment::allowed as lendable_variables;
 
 /// Says which step failed, since an errno alone helps nobody.
 trait Context<T> {

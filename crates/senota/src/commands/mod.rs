@@ -1,6 +1,39 @@
 //! One module for each command.
 
-pub(crate) mod artifact;
-pub(crate) mod chat;
-pub(crate) mod rules;
-pub(crate) mod session;
+mod artifact;
+mod chat;
+mod inbox;
+mod persona;
+mod rules;
+mod schedule;
+mod session;
+mod token;
+
+use senota_events::Result;
+
+use crate::app::App;
+use crate::cli::{Command, DaemonCommand};
+use crate::daemon;
+use crate::exit::Exit;
+
+pub(crate) async fn run(app: &App, command: Command) -> Result<Exit> {
+    let done = match command {
+        Command::Chat(arguments) => return chat::run(app, arguments).await,
+        Command::Session(command) => return session::run(app, command).await,
+        Command::Inbox { command, json } => return inbox::run(app, command, json).await,
+        Command::Daemon(command) => match command {
+            DaemonCommand::Start { background: false } => daemon::serve(app).await,
+            DaemonCommand::Start { background: true } => daemon::start_in_background(app).await,
+            DaemonCommand::Stop { now } => daemon::stop(app, now).await,
+            DaemonCommand::Status { json } => daemon::status(app, json).await,
+            DaemonCommand::Install => daemon::install(app).await,
+            DaemonCommand::Uninstall => daemon::uninstall(app),
+        },
+        Command::Persona { command, json } => persona::run(app, command, json).await,
+        Command::Schedule { command, json } => schedule::run(app, command, json).await,
+        Command::Token { command, json } => token::run(app, command, json).await,
+        Command::Rules { command, json } => rules::run(app, command, json).await,
+        Command::Artifact { uri } => artifact::run(app, &uri).await,
+    };
+    done.map(|()| Exit::Done)
+}

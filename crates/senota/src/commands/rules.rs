@@ -1,28 +1,24 @@
 //! `senota rules`.
 
+use senota_api::{ListRules, RevokeRule};
 use senota_events::{Result, Rule};
 
 use crate::app::App;
 use crate::cli::RulesCommand;
-use crate::exit::Exit;
-use crate::terminal::{Screen, describe, print_json, print_table};
+use crate::terminal::{Screen, describe, print_list};
 
-pub(crate) async fn run(app: &App, command: Option<RulesCommand>, json: bool) -> Result<Exit> {
+pub(super) async fn run(app: &App, command: Option<RulesCommand>, json: bool) -> Result<()> {
     let screen = app.screen;
-    match command.unwrap_or(RulesCommand::List) {
-        RulesCommand::List if json => app.store.rules().await?.iter().try_for_each(print_json)?,
-        RulesCommand::List => {
-            let rows = app.store.rules().await?.iter().map(|rule| row(screen, rule)).collect();
-            print_table(screen, "rules", rows)?;
-        }
-        RulesCommand::Revoke { ids } => {
-            for id in ids {
-                app.store.revoke_rule(&id).await?;
-                screen.note(&screen.text("rule-revoked", &[("rule", &id)]));
-            }
-        }
+    let Some(RulesCommand::Revoke { ids }) = command else {
+        return print_list(screen, "rules", json, &app.call(ListRules {}).await?.items, |rule| {
+            row(screen, rule)
+        });
+    };
+    for id in ids {
+        app.call(RevokeRule { id: id.clone() }).await?;
+        screen.note(&screen.text("rule-revoked", &[("rule", &id)]));
     }
-    Ok(Exit::Done)
+    Ok(())
 }
 
 fn row(screen: Screen, rule: &Rule) -> Vec<String> {

@@ -1,20 +1,51 @@
 //! Calls, results and rules in a few words. All that is returned is safe for a terminal.
 
 use console::{Style, truncate_str};
-use senota_events::{Call, CallResult, Coverage, Outcome};
+use senota_api::Firing;
+use senota_events::{Call, CallResult, Coverage, Outcome, Participant};
 use serde_json::Value;
 
-use super::{Screen, inert};
+use super::{Screen, inert, local_time};
 
 const CALL_WIDTH: usize = 72;
 const CHANGES_NAMED: usize = 3;
 
 /// The tool and its main argument, on one line.
-pub(super) fn call(call: &Call) -> String {
-    let named = ["command", "pattern", "path"].iter().find_map(|name| call.arguments.get(name));
+pub(crate) fn call(call: &Call) -> String {
+    let named =
+        ["command", "pattern", "path", "message"].iter().find_map(|name| call.arguments.get(name));
     let main = named.or_else(|| call.arguments.as_object()?.values().next());
-    let text = format!("{} {}", call.tool, main.and_then(Value::as_str).unwrap_or_default());
-    truncate_str(&one_line(&text), CALL_WIDTH, "…").into_owned()
+    shortened(&format!("{} {}", call.tool, main.and_then(Value::as_str).unwrap_or_default()))
+}
+
+/// The start of `text`, on one line.
+pub(crate) fn shortened(text: &str) -> String {
+    truncate_str(&one_line(text), CALL_WIDTH, "…").into_owned()
+}
+
+pub(crate) fn participant(participant: &Participant) -> String {
+    participant.persona().map_or_else(|| participant.to_string(), ToString::to_string)
+}
+
+/// When a firing was due: one instant, or the first and the last of several.
+pub(crate) fn instants(screen: Screen, firing: &Firing) -> String {
+    let (from, through) = (local_time(firing.due_at), local_time(firing.last_due_at));
+    let count = match firing.count {
+        Some(1) => return from,
+        count => count.map_or_else(|| "?".to_owned(), |count| count.to_string()),
+    };
+    screen.text("firing.several", &[("from", &from), ("through", &through), ("count", &count)])
+}
+
+/// An inert line of a diff, in its colour. `base` says which stream it is for.
+pub(crate) fn diff_line(base: &Style, line: &str) -> String {
+    let colour = match line.chars().next() {
+        Some('+') => base.clone().green(),
+        Some('-') => base.clone().red(),
+        Some('@') => base.clone().cyan(),
+        _ => base.clone(),
+    };
+    colour.apply_to(line).to_string()
 }
 
 /// The one line of a finished call. `base` says which stream it is for.
@@ -44,6 +75,7 @@ pub(crate) fn coverage(screen: Screen, tool: &str, coverage: &Coverage) -> Strin
         Coverage::CommandPrefix(prefix) => ("coverage.prefix", prefix.as_str()),
         Coverage::Path(path) => ("coverage.path", path.as_str()),
         Coverage::Workspace => ("coverage.workspace", ""),
+        Coverage::Tool => ("coverage.tool", ""),
     };
     screen.text(key, &[("tool", tool), ("value", &one_line(value))])
 }

@@ -15,10 +15,11 @@ mod replay;
 mod screen;
 mod view;
 
-pub(crate) use editor::Editor;
+pub(crate) use approval::{ask_decision, request_card};
+pub(crate) use editor::{Editor, Interjector};
 pub(crate) use line::ask_line;
 pub(crate) use picker::pick_model;
-pub(crate) use print::{inert, print_json, print_table, written};
-pub(crate) use replay::replay;
+pub(crate) use print::{inert, joined, local_time, print_json, print_line, print_list, written};
+pub(crate) use replay::Replay;
 pub(crate) use screen::Screen;
 pub(crate) use view::View;

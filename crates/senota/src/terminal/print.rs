@@ -4,6 +4,8 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use console::{Alignment, measure_text_width, pad_str, style};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use senota_events::{Code, Result};
 use serde::Serialize;
 
@@ -42,6 +44,34 @@ pub(super) fn print(text: &str) -> Result<()> {
     written(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
+/// Text that is inert already.
+pub(crate) fn print_line(line: &str) -> Result<()> {
+    print(&format!("{line}\n"))
+}
+
+pub(crate) fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub(crate) fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// One line of JSON for each item, or else the table `name` with a row for each.
+pub(crate) fn print_list<T: Serialize>(
+    screen: Screen,
+    name: &str,
+    json: bool,
+    items: &[T],
+    row: impl Fn(&T) -> Vec<String>,
+) -> Result<()> {
+    if json {
+        items.iter().try_for_each(print_json)
+    } else {
+        print_table(screen, name, items.iter().map(row).collect())
+    }
+}
+
 /// One line of JSON, which is also inert: JSON itself escapes only the lowest control characters.
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     let json =
@@ -58,7 +88,7 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 /// Aligned columns under the catalogue's `{name}.columns`, or its `{name}.none` for no rows.
-pub(crate) fn print_table(screen: Screen, name: &str, mut rows: Vec<Vec<String>>) -> Result<()> {
+fn print_table(screen: Screen, name: &str, mut rows: Vec<Vec<String>>) -> Result<()> {
     if rows.is_empty() {
         screen.note(&screen.text(&format!("{name}.none"), &[]));
         return Ok(());

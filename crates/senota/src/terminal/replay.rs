@@ -1,53 +1,58 @@
-//! A stored session, for reading.
+//! A session's events as lines to read.
 
 use std::collections::HashMap;
 
 use console::{Style, style};
-use senota_events::{AttemptId, Body, Decision, Ending, Event, Result};
+use senota_events::{AttemptId, Body, Decision, Ending, Event, Participant, PersonaName, Said};
 
 use super::markdown::Markdown;
-use super::print::print;
-use super::{Screen, describe, inert};
+use super::{Screen, describe, inert, local_time};
 
-pub(crate) fn replay(screen: Screen, events: &[Event]) -> Result<()> {
-    let mut replay = Replay { screen, calls: HashMap::new(), open: Vec::new() };
-    let mut lines: Vec<_> = events.iter().filter_map(|event| replay.line(event)).collect();
-    let open = replay.open.iter().filter_map(|call| replay.calls.get(call));
-    lines.extend(open.map(|what| format!("… {what} {}", replay.aside("replay.open", &[]))));
-    print(&(lines.join("\n") + "\n"))
-}
-
-struct Replay {
+pub(crate) struct Replay {
     screen: Screen,
     calls: HashMap<AttemptId, String>,
     /// The calls without an outcome, in order.
     open: Vec<AttemptId>,
+    /// Whose turn it is.
+    persona: PersonaName,
 }
 
 impl Replay {
-    fn line(&mut self, event: &Event) -> Option<String> {
+    pub(crate) fn new(screen: Screen) -> Self {
+        Self { screen, calls: HashMap::new(), open: Vec::new(), persona: PersonaName::default() }
+    }
+
+    /// A line for each call that has no outcome yet.
+    pub(crate) fn open_calls(&self) -> impl Iterator<Item = String> {
+        let open = self.open.iter().filter_map(|call| self.calls.get(call));
+        open.map(|what| format!("… {what} {}", self.aside("replay.open", &[])))
+    }
+
+    /// What there is to show of the next event.
+    pub(crate) fn line(&mut self, event: &Event) -> Option<String> {
         Some(match &event.body {
-            Body::SessionStarted { workspace } => {
-                let at = event
-                    .at
-                    .to_zoned_datetime(jiff::tz::TimeZone::system())
-                    .strftime("%Y-%m-%d %H:%M");
-                let facts = [event.session.to_string(), at.to_string()]
-                    .into_iter()
-                    .chain(workspace.clone());
-                style(inert(&facts.collect::<Vec<_>>().join(" · "))).dim().to_string()
+            Body::SessionStarted(setup) => {
+                let facts = [event.session.to_string(), local_time(event.at)];
+                heading(facts.into_iter().chain(setup.workspace.clone()))
             }
-            Body::UserMessage { text, attachments } => {
-                let attached = attachments.iter().map(|file| format!("\n+ {}", file.path));
-                let text: String = std::iter::once(text.clone()).chain(attached).collect();
-                format!("\n› {}", style(inert(&text).replace('\n', "\n  ")).bold())
+            Body::UserMessage(said) => self.message(event.seq, said),
+            Body::TurnStarted { persona, .. } => {
+                self.persona = persona.clone();
+                return None;
             }
             Body::ModelReplied(reply) => {
                 for call in &reply.calls {
                     self.calls.insert(call.id.clone(), describe::call(call));
                     self.open.push(call.id.clone());
                 }
-                self.prose(&reply.prose)?
+                let prose = self.prose(&reply.prose)?;
+                if !reply.calls.is_empty() {
+                    return Some(prose);
+                }
+                format!(
+                    "{}\n{prose}",
+                    heading([format!("#{}", event.seq), self.persona.to_string()])
+                )
             }
             Body::ApprovalDecided { decision: Decision::Deny { reason: Some(reason) }, .. } => {
                 self.aside("replay.denied", &[("reason", reason)])
@@ -70,8 +75,39 @@ impl Replay {
             Body::TurnFinished(ending) => {
                 self.aside(&format!("ending.{}", <&str>::from(ending)), &[])
             }
-            _ => return None,
+            body => return self.change(body),
         })
+    }
+
+    /// What happened to the session itself.
+    fn change(&self, body: &Body) -> Option<String> {
+        let value = match body {
+            Body::SessionForked { from, .. } => from.to_string(),
+            Body::SessionChanged { title: Some(title), .. } => title.clone(),
+            Body::ParticipantAdded { participant } | Body::ParticipantRemoved { participant } => {
+                describe::participant(participant)
+            }
+            Body::SessionArchived { .. } | Body::SessionRestored | Body::AnswerDiscarded => {
+                String::new()
+            }
+            _ => return None,
+        };
+        Some(self.aside(&format!("replay.{}", <&str>::from(body)), &[("value", &value)]))
+    }
+
+    fn message(&self, seq: u64, said: &Said) -> String {
+        let origin = match &said.fired {
+            Some(fired) => {
+                let key = if fired.late { "replay.fired-late" } else { "replay.fired" };
+                Some(self.screen.text(key, &[("time", &local_time(fired.due_at))]))
+            }
+            None if said.author == Participant::Master => None,
+            None => said.speaker.clone().or_else(|| Some(describe::participant(&said.author))),
+        };
+        let attached = said.attachments.iter().map(|file| format!("\n+ {}", file.path));
+        let text: String = std::iter::once(said.text.clone()).chain(attached).collect();
+        let heading = heading(std::iter::once(format!("#{seq}")).chain(origin));
+        format!("\n{heading}\n› {}", style(inert(&text).replace('\n', "\n  ")).bold())
     }
 
     fn prose(&self, text: &str) -> Option<String> {
@@ -86,4 +122,8 @@ impl Replay {
     fn aside(&self, key: &str, variables: &[(&str, &str)]) -> String {
         style(self.screen.text(key, variables)).dim().to_string()
     }
+}
+
+fn heading(facts: impl IntoIterator<Item = String>) -> String {
+    style(inert(&facts.into_iter().collect::<Vec<_>>().join(" · "))).dim().to_string()
 }

@@ -41,6 +41,11 @@ impl Screen {
         let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
     }
 
+    /// A line that may be read much later, so it has the time.
+    pub(crate) fn log(self, line: &str) {
+        self.say(&format!("{:.0} {line}", jiff::Timestamp::now()));
+    }
+
     pub(crate) fn note(self, line: &str) {
         self.say(&style(line).for_stderr().dim().to_string());
     }

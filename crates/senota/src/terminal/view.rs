@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 
-use async_trait::async_trait;
 use console::Style;
-use senota_agent::Client;
+use senota_api::Signal;
 use senota_events::{
-    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, Decision, Ending, Error, Event, Live,
-    Outcome, Reply, Result, Stage,
+    ApprovalRequest, AttemptId, Body, CallResult, Code, Ending, Error, Event, Outcome, Reply,
+    Result, Stage,
 };
 
 use super::activity::Activity;
 use super::markdown::Markdown;
 use super::print::print;
-use super::{Screen, approval, describe, inert, print_json};
+use super::{Screen, describe, inert, print_json, request_card};
 
 const PARTIAL_OUTPUT_LINES: usize = 12;
 
@@ -29,12 +28,16 @@ enum Stdout {
 }
 
 pub(crate) struct View {
+    /// Whether the turn that it is here for has begun. Of others, it shows only what was cut short.
+    pub is_own: bool,
     screen: Screen,
     stdout: Stdout,
     activity: Activity,
     markdown: Markdown,
     /// Blank space at the end of the prose so far, shown only if more follows. `None` before any.
     held_space: Option<String>,
+    /// How many characters of the reply have been shown, blank ones aside.
+    shown: usize,
     is_reasoning: bool,
     calls: HashMap<AttemptId, String>,
     running: Vec<AttemptId>,
@@ -43,8 +46,7 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// `open_calls` are those of earlier turns that this one will finish.
-    pub(crate) fn new(screen: Screen, json: bool, open_calls: Vec<Call>) -> Self {
+    pub(crate) fn new(screen: Screen, json: bool) -> Self {
         let stdout = match (json, screen.stdout_is_terminal) {
             (true, _) => Stdout::Events,
             (false, true) => Stdout::Person,
@@ -57,10 +59,9 @@ impl View {
             markdown: Markdown::default(),
             held_space: None,
             is_reasoning: false,
-            calls: open_calls
-                .into_iter()
-                .map(|call| (call.id.clone(), describe::call(&call)))
-                .collect(),
+            is_own: false,
+            shown: 0,
+            calls: HashMap::new(),
             running: Vec::new(),
             failure: None,
         }
@@ -75,6 +76,7 @@ impl View {
     }
 
     fn stream(&mut self, prose: &str) {
+        self.shown += prose.chars().filter(|c| !c.is_whitespace()).count();
         let text = match self.held_space.take() {
             Some(space) => space + prose,
             None if prose.trim().is_empty() => return,
@@ -85,6 +87,19 @@ impl View {
         self.activity.stop();
         let written = print(&self.markdown.push(&inert(words)));
         self.keep_failure(written);
+    }
+
+    /// A stream that fell behind has the whole reply in place of its last pieces.
+    fn stream_the_rest(&mut self, prose: &str) {
+        let mut visible = prose.char_indices().filter(|(_, c)| !c.is_whitespace());
+        let start = match self.shown.checked_sub(1) {
+            Some(last) => visible.nth(last).map_or(prose.len(), |(at, c)| at + c.len_utf8()),
+            None => 0,
+        };
+        if start < prose.len() {
+            self.held_space.iter_mut().for_each(String::clear);
+            self.stream(&prose[start..]);
+        }
     }
 
     /// Ends whatever is on the current line.
@@ -116,7 +131,13 @@ impl View {
         if self.stdout == Stdout::Answer && !is_answer && !reply.prose.is_empty() {
             self.screen.say(&inert(&reply.prose));
         }
-        self.calls.extend(reply.calls.iter().map(|call| (call.id.clone(), describe::call(call))));
+    }
+
+    fn learn_calls(&mut self, event: &Event) {
+        if let Body::ModelReplied(reply) = &event.body {
+            self.calls
+                .extend(reply.calls.iter().map(|call| (call.id.clone(), describe::call(call))));
+        }
     }
 
     fn call_finished(&mut self, result: &CallResult) {
@@ -157,13 +178,60 @@ impl View {
     }
 }
 
-#[async_trait]
-impl Client for View {
-    fn event(&mut self, event: &Event) {
+/// Following a session.
+impl View {
+    /// Takes in the events before those that will be followed. If their last turn was interrupted,
+    /// nobody has been told yet which of its calls have an unknown outcome.
+    pub(crate) fn recall(&mut self, events: &[Event]) {
+        events.iter().for_each(|event| self.learn_calls(event));
+        let is_start = |event: &Event| matches!(event.body, Body::TurnStarted { .. });
+        for event in &events[events.iter().rposition(is_start).unwrap_or(0)..] {
+            if let Body::CallFinished(
+                result @ CallResult { outcome: Outcome::UnknownOutcome, .. },
+            ) = &event.body
+            {
+                self.call_finished(result);
+            }
+        }
+    }
+
+    pub(crate) fn show_queued(&mut self) {
+        self.screen.note(&self.screen.text("activity.queued", &[]));
+    }
+
+    pub(crate) fn show_request(&mut self, request: &ApprovalRequest) {
         self.make_room();
+        self.screen.say(&request_card(self.screen, &Style::new().for_stderr(), request));
+    }
+
+    pub(crate) fn event(&mut self, event: &Event) {
         if self.stdout == Stdout::Events {
+            self.activity.stop();
             self.keep_failure(print_json(event));
         }
+        self.learn_calls(event);
+        let is_shown = match &event.body {
+            Body::CallFinished(CallResult {
+                outcome: Outcome::UnknownOutcome | Outcome::NotStarted,
+                ..
+            })
+            | Body::TurnFinished(Ending::Interrupted) => true,
+            Body::ModelRequested { .. }
+            | Body::ModelFailed { .. }
+            | Body::ModelReplied(_)
+            | Body::CallStarted { .. }
+            | Body::CallFinished(_)
+            | Body::TurnFinished(_) => self.is_own,
+            _ => false,
+        };
+        if !is_shown {
+            return;
+        }
+        if let (Body::ModelReplied(reply), Stdout::Person) = (&event.body, self.stdout) {
+            self.stream_the_rest(&reply.prose);
+        }
+        self.make_room();
+        self.shown = 0;
         match &event.body {
             Body::ModelRequested { .. } => self.show_waiting("activity.waiting"),
             Body::ModelFailed { error, retry_in_ms: Some(wait), .. } => {
@@ -184,33 +252,23 @@ impl Client for View {
         }
     }
 
-    fn live(&mut self, live: Live<'_>) {
-        match live {
-            Live::Prose(prose) if self.stdout == Stdout::Person => self.stream(prose),
-            Live::Reasoning(_) if !self.is_reasoning => {
+    pub(crate) fn signal(&mut self, signal: &Signal) {
+        match signal {
+            Signal::Warning { error } => {
+                self.make_room();
+                self.screen.warning(error);
+            }
+            _ if !self.is_own => {}
+            Signal::Prose(piece) if self.stdout == Stdout::Person => self.stream(&piece.text),
+            Signal::Reasoning(_) if !self.is_reasoning => {
                 self.is_reasoning = true;
                 self.show_waiting("activity.reasoning");
             }
-            Live::Progress(at) if at.stage == Stage::Reading && Some(at.done) == at.total => {
+            Signal::Progress(at) if at.stage == Stage::Reading && Some(at.done) == at.total => {
                 self.show_waiting("activity.waiting");
             }
-            Live::Progress(at) => self.activity.progress(at),
-            Live::Prose(_) | Live::Reasoning(_) => {}
+            Signal::Progress(at) => self.activity.progress(*at),
+            _ => {}
         }
-    }
-
-    fn warn(&mut self, warning: &Error) {
-        self.make_room();
-        self.screen.warning(warning);
-    }
-
-    async fn approve(&mut self, request: &ApprovalRequest) -> Option<Decision> {
-        self.make_room();
-        approval::show_request(self.screen, request);
-        if !self.screen.can_ask {
-            return None;
-        }
-        let decision = approval::ask_decision(self.screen, request).await;
-        decision.inspect_err(|error| self.screen.warning(error)).ok()?
     }
 }

@@ -101,14 +101,16 @@ fn a_command_reports_the_files_that_it_really_changed() {
 }
 
 #[test]
-fn without_a_workspace_there_are_no_file_tools() {
-    let senota = senota([shell("touch ran"), done()]);
+fn without_a_workspace_there_is_no_shell_and_no_file_of_the_project() {
+    let senota =
+        senota([shell("cat here.md"), call("read_file", json!({"path": "here.md"})), done()]);
+    senota.write("here.md", "in the project");
 
-    senota.run(&["chat", "--no-workspace", "--yes", "go"]).exits(0);
+    senota.run(&["chat", "--no-workspace", "go"]).exits(0);
 
-    assert_lacks(&senota.model.requests()[0].body.to_string(), "read_file");
-    assert_has(&senota.model.heard(), "no tool named");
-    assert_eq!(senota.read("ran"), None);
+    assert_eq!(senota.outcomes(), ["not_started", "failed"]);
+    assert_lacks(&senota.model.requests()[0].body.to_string(), "shell");
+    assert_lacks(&senota.model.requests()[2].body.to_string(), "in the project");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use similar::{DiffOp, TextDiff, TextDiffConfig};
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
 /// The unified diff of a file. `before` is `None` for a new one.
-pub(crate) fn unified(path: &str, before: Option<&[u8]>, after: &[u8]) -> String {
+pub fn unified(path: &str, before: Option<&[u8]>, after: &[u8]) -> String {
     let old_path = if before.is_some() { path } else { "/dev/null" };
     let before = String::from_utf8_lossy(before.unwrap_or_default());
     let after = String::from_utf8_lossy(after);
@@ -17,7 +17,7 @@ pub(crate) fn unified(path: &str, before: Option<&[u8]>, after: &[u8]) -> String
 }
 
 /// How the LF-separated lines of `before` become those of `after`.
-pub(crate) fn line_changes(before: &[u8], after: &[u8]) -> Vec<DiffOp> {
+pub fn line_changes(before: &[u8], after: &[u8]) -> Vec<DiffOp> {
     let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
     let [before, after] = [&before, &after].map(|text| text.split('\n').collect::<Vec<_>>());
     bounded().diff_slices(&before, &after).ops().to_vec()

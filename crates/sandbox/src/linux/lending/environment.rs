@@ -143,7 +143,7 @@ const CACHES: [(&str, &str); 11] = [
 ];
 
 /// Filters the calling shell's environment. Nothing else ever reaches the helper.
-pub(in crate::platform) fn allowed(all: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
+pub(crate) fn allowed(all: Vec<(OsString, OsString)>) -> Vec<(OsString, OsString)> {
     let filter = |(name, value): (OsString, OsString)| {
         let text = name.to_str()?;
         if is_proxy(&name) || SESSION.contains(&text) || LOCATIONS.contains(&text) {

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::Path;
 
-use senota_agent::Input;
+use senota_api::MESSAGE_LIMIT_MB as LIMIT_MB;
 use senota_events::{Code, ContextFile, Result};
 
-/// The most for a message and its attachments together: about a million tokens.
-const LIMIT_MB: usize = 4;
+use super::Input;
+
 const STDIN: &str = "stdin";
 const LIMIT: usize = LIMIT_MB << 20;
 
@@ -27,15 +27,13 @@ pub(super) fn has_unread_pipe() -> bool {
         && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
-pub(super) fn read_attachments(paths: &[PathBuf]) -> Result<Vec<ContextFile>> {
-    let read = |path: &PathBuf| {
-        if path.as_os_str() == "-" {
-            return Ok(ContextFile { text: read_piped_message()?, path: STDIN.to_owned() });
-        }
-        let name = path.to_string_lossy().into_owned();
-        Ok(ContextFile { text: read_text(File::open(path), &name)?, path: name })
-    };
-    paths.iter().map(read).collect()
+/// A text file, or standard input for `-`.
+pub(crate) fn read_file(path: &Path) -> Result<ContextFile> {
+    if path.as_os_str() == "-" {
+        return Ok(ContextFile { text: read_piped_message()?, path: STDIN.to_owned() });
+    }
+    let name = path.to_string_lossy().into_owned();
+    Ok(ContextFile { text: read_text(File::open(path), &name)?, path: name })
 }
 
 fn read_text(source: io::Result<impl Read>, name: &str) -> Result<String> {

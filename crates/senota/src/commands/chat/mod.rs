@@ -1,53 +1,50 @@
 //! `senota chat`: one turn for a script or a person, or a prompt loop.
 
+mod conversation;
 mod input;
 mod prompt_loop;
+mod turn;
 
 use std::io::{self, IsTerminal};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use senota_agent::{Agent, Input, Session, TurnOptions};
-use senota_calling::Model;
-use senota_events::{Code, Ending, Result};
-use tokio_util::sync::CancellationToken;
+use senota_api::{
+    CreateSession, GetSession, ListSessions, OpenMainSession, Session, Status, WhenBusy,
+};
+use senota_events::{Code, Result};
 
+pub(super) use self::conversation::{Conversation, absolute_model};
+pub(super) use self::input::read_file;
+pub(super) use self::turn::Input;
 use crate::app::App;
 use crate::cli::Chat;
 use crate::exit::Exit;
-use crate::terminal::{View, ask_line, interrupt, pick_model};
 
-/// A session with the options of its next turn.
-struct Conversation<'a> {
-    app: &'a App,
-    agent: Agent,
-    session: Session,
-    options: TurnOptions,
-    json: bool,
-}
+pub(super) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
+    let attachments =
+        arguments.attach.iter().map(|path| read_file(path)).collect::<Result<Vec<_>>>()?;
+    let (session, workspace) = find_session(app, &arguments).await?;
+    let awaits_approval =
+        session.as_ref().is_some_and(|session| session.status == Status::AwaitingApproval);
+    let Chat { message, model, persona, mode, yes, max_steps, no_stream, json, steer, .. } =
+        arguments;
+    let choices =
+        CreateSession { persona, workspace, title: None, model: model.map(absolute_model), mode };
+    let mut conversation = Conversation::open(app, session, choices, json).await?;
+    (conversation.options.yes, conversation.options.no_stream) = (yes, no_stream);
+    conversation.options.max_steps = max_steps;
+    conversation.when_busy = if steer { WhenBusy::Steer } else { WhenBusy::Queue };
 
-pub(crate) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
-    let attachments = input::read_attachments(&arguments.attach)?;
-    let agent = app.agent();
-    let session = open_session(app, &agent, &arguments).await?;
-    let options = TurnOptions {
-        model: choose_model(app, &arguments, &session)?,
-        mode: arguments.mode.or(session.last_mode()).unwrap_or(app.settings.agent().mode),
-        grants_approvals: arguments.yes,
-        max_steps: arguments.max_steps.unwrap_or(app.settings.agent().max_steps),
-        stream: !arguments.no_stream,
-    };
-    let mut conversation = Conversation { app, agent, session, options, json: arguments.json };
-
-    let resumes = conversation.session.awaits_approval() && attachments.is_empty();
-    let text = match arguments.message {
+    let text = match message {
         Some(text) => text,
         None if !io::stdin().is_terminal() => input::read_piped_message()?,
-        None if app.screen.stdout_is_terminal && app.screen.can_ask && !arguments.json => {
-            return prompt_loop::run(conversation, attachments).await;
+        None if app.screen.stdout_is_terminal && app.screen.can_ask && !json => {
+            return prompt_loop::run(conversation, attachments, awaits_approval).await;
         }
         None => String::new(),
     };
-    let input = match (text.trim().is_empty(), resumes) {
+    let input = match (text.trim().is_empty(), awaits_approval && attachments.is_empty()) {
         (false, _) => input::message(&text, attachments)?,
         (true, true) => Input::Resume,
         (true, false) => return Err(Code::MessageMissing.into()),
@@ -59,80 +56,41 @@ pub(crate) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
     exit
 }
 
-impl Conversation<'_> {
-    /// Runs a turn. A person who is there answers the model's questions on the spot.
-    async fn run_once(&mut self, mut input: Input) -> Result<Exit> {
-        let screen = self.app.screen;
-        loop {
-            let ending = self.turn(input).await?;
-            let is_question = matches!(ending, Ending::Asked { .. });
-            if is_question && screen.can_ask {
-                let cancel = CancellationToken::new();
-                let _watch = interrupt::watch(cancel.clone())?;
-                let asked = ask_line(screen.text("your-answer", &[]));
-                let answer = cancel.run_until_cancelled(asked).await.ok_or(Code::Cancelled)??;
-                let answer = answer.unwrap_or_default();
-                if !answer.trim().is_empty() {
-                    input = input::message(&answer, Vec::new())?;
-                    continue;
-                }
-            }
-            if is_question || ending == Ending::AwaitingApproval {
-                let key = if is_question { "how-to-answer" } else { "how-to-approve" };
-                screen.note(&screen.text(key, &[("session", self.session.id().as_str())]));
-            }
-            return Ok(Exit::of_ending(&ending));
-        }
-    }
-
-    async fn turn(&mut self, input: Input) -> Result<Ending> {
-        let cancel = CancellationToken::new();
-        let _watch = interrupt::watch(cancel.clone())?;
-        let mut view = View::new(self.app.screen, self.json, self.session.open_calls());
-        let ending = self.session.run_turn(input, &self.options, &mut view, cancel).await?;
-        view.finish().map(|()| ending)
-    }
-}
-
-async fn open_session(app: &App, agent: &Agent, arguments: &Chat) -> Result<Session> {
+/// The session to go on with, if any, and the workspace.
+async fn find_session(app: &App, arguments: &Chat) -> Result<(Option<Session>, Option<String>)> {
+    let settings = app.settings()?;
     let folder = match (&arguments.workspace, arguments.no_workspace) {
         (_, true) => None,
         (Some(folder), _) => Some(folder.clone()),
         (None, _) => Some(std::env::current_dir().unwrap_or_else(|_| PathBuf::from("."))),
     };
-    let workspace = || folder.as_deref().map(|folder| agent.check_workspace(folder)).transpose();
-    if let Some(id) = &arguments.session {
-        let session = agent.open_session(&app.store.find_session(id).await?).await?;
-        let names_workspace = arguments.workspace.is_some() || arguments.no_workspace;
-        if names_workspace && workspace()?.as_deref() != session.workspace() {
-            return Err(Code::WorkspaceMismatch.with("session", session.id()));
+    let workspace = || {
+        folder.as_deref().map(|folder| senota_agent::check_workspace(settings, folder)).transpose()
+    };
+    let session = match (&arguments.session, arguments.latest, &arguments.persona) {
+        (Some(id), ..) => {
+            let session = app.call(GetSession { id: id.clone() }).await?;
+            let names_workspace = arguments.workspace.is_some() || arguments.no_workspace;
+            if names_workspace && workspace()? != session.workspace {
+                return Err(Code::WorkspaceMismatch.with("session", session.id));
+            }
+            session
         }
-        return Ok(session);
-    }
-    if arguments.latest {
-        let latest = app.store.latest_session(workspace()?.as_deref()).await?;
-        return agent.open_session(&latest.ok_or(Code::NothingToContinue)?).await;
-    }
-    agent.new_session(folder.as_deref())
-}
-
-fn choose_model(app: &App, arguments: &Chat, session: &Session) -> Result<Model> {
-    if let Some(name) = arguments.model.as_deref().or(session.last_model()) {
-        return app.model(name.parse()?);
-    }
-    if let Some(id) = app.settings.default_model() {
-        return app.model(id.clone());
-    }
-    let path = app.settings.home().settings_file();
-    if !app.screen.can_ask {
-        return Err(Code::ModelNotChosen.with("path", path.display()));
-    }
-    let model = app.model(pick_model(app.screen, &app.settings)?)?;
-    match app.settings.save_default_model(&model.id) {
-        Ok(()) => {
-            app.screen.note(&app.screen.text("picker.saved", &[("path", &path.to_string_lossy())]));
+        (None, false, _) => return Ok((None, workspace()?)),
+        (None, true, Some(name)) if arguments.no_workspace => {
+            app.call(OpenMainSession { name: name.clone() }).await?
         }
-        Err(error) => app.screen.warning(&error),
-    }
-    Ok(model)
+        (None, true, persona) => {
+            let latest = ListSessions {
+                workspace: Some(workspace()?.unwrap_or_default()),
+                persona: persona.clone(),
+                mine: Some(true),
+                limit: Some(NonZeroU32::MIN),
+                ..ListSessions::default()
+            };
+            app.call(latest).await?.items.pop().ok_or(Code::NothingToContinue)?
+        }
+    };
+    let workspace = session.workspace.clone();
+    Ok((Some(session), workspace))
 }

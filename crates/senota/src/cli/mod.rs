@@ -1,12 +1,23 @@
 //! The command line's grammar and its help.
 
+mod daemon;
+mod persona;
+mod schedule;
+mod session;
+
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use senota_events::{ArtifactUri, Mode};
-use strum::VariantNames;
+use strum::{ParseError, VariantNames};
+
+pub(crate) use self::daemon::{DaemonCommand, TokenCommand};
+pub(crate) use self::persona::{PersonaCommand, Traits};
+pub(crate) use self::schedule::{InboxCommand, ScheduleCommand};
+pub(crate) use self::session::SessionCommand;
 
 /// A self-hosted agent workbench: any model acts through it, in a sandbox, and leaves evidence.
 #[derive(Parser)]
@@ -22,9 +33,44 @@ pub(crate) enum Command {
     #[command(after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, \
                             3 waiting for a person, 130 interrupted.")]
     Chat(Chat),
-    /// List and read sessions
+    /// List, read, search, share and archive sessions
     #[command(subcommand)]
     Session(SessionCommand),
+    /// List and settle whatever needs you
+    Inbox {
+        #[command(subcommand)]
+        command: Option<InboxCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Have messages sent later, once or again and again
+    Schedule {
+        #[command(subcommand)]
+        command: Option<ScheduleCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Make personas, and see and revert what they remember
+    Persona {
+        #[command(subcommand)]
+        command: Option<PersonaCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Run Senota in the background, for schedules and the API
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+    /// Make and revoke tokens for the API
+    Token {
+        #[command(subcommand)]
+        command: Option<TokenCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
     /// List and revoke standing approvals
     Rules {
         #[command(subcommand)]
@@ -45,9 +91,12 @@ pub(crate) enum Command {
 pub(crate) struct Chat {
     /// What to ask. Without it: a prompt loop, or the message on standard input
     pub message: Option<String>,
-    /// Who answers, as provider/model [default: the session's, then the settings']
+    /// The model, as provider/model [default: the session's, the persona's, then the settings']
     #[arg(long, short)]
     pub model: Option<String>,
+    /// The persona that answers; with --no-workspace --continue, in its main session
+    #[arg(long, short)]
+    pub persona: Option<String>,
     /// Go on with this session; the start of its id is enough
     #[arg(long, value_name = "ID", conflicts_with = "latest")]
     pub session: Option<String>,
@@ -57,11 +106,11 @@ pub(crate) struct Chat {
     /// The folder to work in [default: the current one]
     #[arg(long, value_name = "DIR", conflicts_with = "no_workspace")]
     pub workspace: Option<PathBuf>,
-    /// Lend no folder: no file tools and no shell
+    /// Lend no folder: no shell, and no files but the persona's own
     #[arg(long)]
     pub no_workspace: bool,
     /// How much runs without asking [default: the session's, then workspace]
-    #[arg(long, value_parser = PossibleValuesParser::new(Mode::VARIANTS).try_map(|mode| mode.parse::<Mode>()))]
+    #[arg(long, value_parser = one_of::<Mode>())]
     pub mode: Option<Mode>,
     /// Grant every approval that this run asks for
     #[arg(long, short)]
@@ -72,33 +121,15 @@ pub(crate) struct Chat {
     /// Stop a turn after this many model replies [default: 250]
     #[arg(long, value_name = "N")]
     pub max_steps: Option<NonZeroU32>,
+    /// If a turn is running in the session, join it instead of queueing behind it
+    #[arg(long)]
+    pub steer: bool,
     /// Ask for each reply whole
     #[arg(long)]
     pub no_stream: bool,
     /// Print the journal's events, one per line
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum SessionCommand {
-    /// List sessions, the latest first
-    List {
-        /// The most to list
-        #[arg(long, value_name = "N", default_value_t = 50)]
-        limit: u32,
-        /// Print one JSON object per line
-        #[arg(long)]
-        json: bool,
-    },
-    /// Print a session's conversation and calls
-    Show {
-        /// The session; the start of its id is enough
-        id: String,
-        /// Print the journal's events, one per line
-        #[arg(long)]
-        json: bool,
-    },
 }
 
 #[derive(Subcommand)]
@@ -111,4 +142,11 @@ pub(crate) enum RulesCommand {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
+}
+
+fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
 }

@@ -1,0 +1,92 @@
+//! All that a client can ask of Senota, and what it gets back. Nothing here does I/O.
+//!
+//! Each [`Operation`] is declared once, with its route and the level that it needs. The service's
+//! checks, the server's routes, the `OpenAPI` file and the command line's client all read that.
+
+mod access;
+mod daemon;
+mod inbox;
+mod operation;
+mod personas;
+mod schedules;
+mod sessions;
+mod stream;
+mod turns;
+
+pub use access::*;
+pub use daemon::*;
+pub use inbox::*;
+pub use operation::{Method, Operation, PREFIX, Page, Refusal, Route, page_size};
+pub use personas::*;
+pub use schedules::*;
+pub use sessions::*;
+pub use stream::*;
+pub use turns::*;
+
+/// Calls `$each!(Operation, Operation, …)` with every operation.
+#[macro_export]
+macro_rules! each_operation {
+    ($each:ident) => {
+        $each!(
+            GetDaemon,
+            StopDaemon,
+            CheckModel,
+            GetCaller,
+            ListTokens,
+            CreateToken,
+            UpdateToken,
+            RevokeToken,
+            ListSessions,
+            CreateSession,
+            GetSession,
+            UpdateSession,
+            EraseSession,
+            ArchiveSession,
+            RestoreSession,
+            ForkSession,
+            AddParticipant,
+            RemoveParticipant,
+            SetDelivery,
+            AddReference,
+            RemoveReference,
+            SearchSessions,
+            ListRecentMessages,
+            ListEvents,
+            SendMessage,
+            GetTicket,
+            CancelTurn,
+            ResumeTurn,
+            Regenerate,
+            DecideApproval,
+            ListRules,
+            RevokeRule,
+            ListDeliveries,
+            ConfirmDelivery,
+            ListPersonas,
+            CreatePersona,
+            GetPersona,
+            UpdatePersona,
+            RemovePersona,
+            PairPersona,
+            UnpairPersona,
+            OpenMainSession,
+            ListPersonaFiles,
+            GetPersonaFile,
+            WritePersonaFile,
+            RemovePersonaFile,
+            ListRevisions,
+            RevertRevision,
+            ListSchedules,
+            CreateSchedule,
+            GetSchedule,
+            PauseSchedule,
+            ResumeSchedule,
+            CancelSchedule,
+            ListFirings,
+            ListInbox,
+            GetInboxItem,
+            RetryInboxItem,
+            DismissInboxItem
+        )
+    };
+}

@@ -1,0 +1,26 @@
+//! Senota as its clients see it: who may do what, each session's queue and stream, schedules and
+//! the inbox.
+//!
+//! The daemon serves a [`Service`] over HTTP. With no daemon, a command hosts one of its own.
+
+mod access;
+mod addressing;
+mod feed;
+mod firing;
+mod follow;
+mod model_choice;
+mod operations;
+mod revert;
+mod room;
+mod runner;
+mod service;
+mod tools;
+mod turn;
+mod upkeep;
+mod visibility;
+mod when;
+mod work;
+
+pub use access::authorise;
+pub use follow::Follower;
+pub use service::{Host, Perform, Role, Service};

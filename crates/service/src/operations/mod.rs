@@ -1,0 +1,35 @@
+//! What each operation of the API does, grouped as they are there.
+
+mod daemon;
+mod fork;
+mod inbox;
+mod messages;
+mod participants;
+mod persona_files;
+mod personas;
+mod schedules;
+mod sessions;
+mod tokens;
+mod turns;
+
+use senota_events::{Code, Result};
+
+pub(crate) use schedules::{NewSchedule, ScheduleChange};
+
+/// A short text that must have something in it, such as a title.
+fn label(field: &str, text: &str, most_characters: usize) -> Result<String> {
+    if text.trim().is_empty() || text.chars().count() > most_characters {
+        let cause = format!("{field}: it must have from 1 to {most_characters} characters");
+        return Err(Code::RequestInvalid.with("cause", cause));
+    }
+    Ok(text.trim().to_owned())
+}
+
+fn check_size(field: &str, text: &str, most_kb: usize) -> Result<()> {
+    if text.len() > most_kb << 10 {
+        return Err(Code::RequestTooLarge
+            .with("what", field)
+            .with("limit", format!("{most_kb} kB")));
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Tokens.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use senota_api::{
+    Caller, CreateToken, GetCaller, ListTokens, NewToken, Page, RevokeToken, Token, UpdateToken,
+};
+use senota_events::{Result, TokenId};
+
+use super::label;
+use crate::{Perform, Service, when};
+
+/// Lets people and secret scanners know a token when they see one.
+const PREFIX: &str = "snt_";
+
+#[async_trait]
+impl Perform for GetCaller {
+    async fn perform(self, _: &Service, caller: &Caller) -> Result<Caller> {
+        Ok(caller.clone())
+    }
+}
+
+#[async_trait]
+impl Perform for ListTokens {
+    async fn perform(self, service: &Service, _: &Caller) -> Result<Page<Token>> {
+        service.store.tokens().await.map(Page::whole)
+    }
+}
+
+#[async_trait]
+impl Perform for CreateToken {
+    async fn perform(self, service: &Service, _: &Caller) -> Result<NewToken> {
+        let mut personas = self.personas.as_ref().map(|_| Vec::new());
+        for name in self.personas.iter().flatten() {
+            personas.get_or_insert_default().push(service.store.persona(name).await?.name);
+        }
+        let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
+        let token = Token {
+            id: TokenId::generate(),
+            name: label("name", &self.name, 80)?,
+            level: self.level,
+            scopes: self.scopes,
+            personas,
+            created_at: now.timestamp(),
+            expires_at: self.expires_in.map(|delay| when::after(&delay, &now)).transpose()?,
+            revoked_at: None,
+        };
+        let secret = format!("{PREFIX}{}", senota_config::random_secret());
+        service.store.add_token(&token, &secret).await?;
+        Ok(NewToken { token: secret, about: service.store.token(token.id.as_str()).await? })
+    }
+}
+
+#[async_trait]
+impl Perform for UpdateToken {
+    async fn perform(self, service: &Service, _: &Caller) -> Result<Token> {
+        let id = service.store.token(&self.id).await?.id;
+        service.store.set_token_level(&id, self.level).await?;
+        service.access_changed.send_replace(());
+        service.store.token(id.as_str()).await
+    }
+}
+
+#[async_trait]
+impl Perform for RevokeToken {
+    async fn perform(self, service: &Service, _: &Caller) -> Result<Token> {
+        let id = service.store.token(&self.id).await?.id;
+        service.store.revoke_token(&id).await?;
+        service.access_changed.send_replace(());
+        service.store.token(id.as_str()).await
+    }
+}
