@@ -52,7 +52,7 @@ impl Store {
     /// The request for the approval that a session waits for.
     pub async fn waiting_approval(&self, session: &SessionId) -> Result<Option<Event>> {
         let query = sqlx::query(
-            "SELECT e.seq, e.at, e.payload FROM inbox i JOIN events e USING (session, seq)
+            "SELECT e.seq, i.at, e.payload FROM inbox i JOIN events e USING (session, seq)
              WHERE i.session = $1 AND i.kind = 'approval'",
         );
         let event = self.one(query.bind(session.as_str()), |row| {

@@ -4,22 +4,9 @@ use std::collections::HashSet;
 
 use senota_agent::Transcript;
 use senota_events::{Body, Event};
-use senota_testkit::{Reply, Senota, assert_has, assert_lacks, say, shell};
-use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
+use senota_testkit::{Reply, assert_has, assert_lacks, say, shell};
 
-use crate::{done, senota, with_window};
-
-/// Runs SQL on the database while Senota is not running, and returns the first column.
-fn sql(senota: &Senota, statement: &str) -> Vec<String> {
-    let url = format!("sqlite:{}", senota.home().join("data/senota.db").display());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async {
-        let mut connection = SqliteConnection::connect(&url).await.unwrap();
-        let rows = sqlx::query_scalar(AssertSqlSafe(statement)).fetch_all(&mut connection).await;
-        connection.close().await.unwrap();
-        rows.unwrap()
-    })
-}
+use crate::{done, senota, sql, with_window};
 
 #[test]
 fn each_request_extends_the_last_and_can_be_rebuilt_from_the_journal() {

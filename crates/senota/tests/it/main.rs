@@ -5,16 +5,37 @@ mod actions;
 mod approvals;
 mod builtin;
 mod crashes;
+mod daemon;
+mod delegation;
+mod http;
+mod inbox;
 mod journal;
+mod levels;
+mod personas;
 mod project;
 mod provider;
+mod queue;
 mod sandbox;
+mod schedules;
 mod scripting;
+mod sessions;
 mod settings;
+mod sharing;
+mod streams;
 mod terminal;
 mod tools;
 
-use senota_testkit::{Reply, Senota, say};
+use std::fs;
+use std::path::Path;
+
+use senota_testkit::{Reply, Senota, call, say};
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
+
+/// What makes an [`obliging`] model write to its notes.
+const NOTE: &str = "Take a note.";
+/// What makes it ask.
+const QUESTION: &str = "Ask me something.";
 
 /// A machine whose model plays `script`.
 fn senota(script: impl Into<Vec<Reply>>) -> Senota {
@@ -23,6 +44,50 @@ fn senota(script: impl Into<Vec<Reply>>) -> Senota {
 
 fn done() -> Reply {
     say("All done.")
+}
+
+/// Makes the call that a message asks for, and is otherwise done.
+fn obliging() -> Reply {
+    Reply::Computed(|request| match request.last_message() {
+        heard if heard.ends_with(NOTE) => {
+            call("write_file", json!({"path": "notes.md", "content": "A note.", "append": true}))
+        }
+        heard if heard.ends_with(QUESTION) => {
+            call("ask_user", json!({"question": "Which colour?"}))
+        }
+        _ => done(),
+    })
+}
+
+/// Repeats the last line that it was told.
+fn echoing() -> Reply {
+    Reply::Computed(|request| {
+        say(&format!("Heard: {}", request.last_message().lines().last().unwrap()))
+    })
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+/// Whether a file, or any file in a folder, has `words` in it.
+fn holds(path: &Path, words: &str) -> bool {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().any(|entry| holds(&entry.unwrap().path(), words));
+    }
+    fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(words))
+}
+
+/// Runs SQL on the database while Senota is not running, and returns the first column.
+fn sql(senota: &Senota, statement: &str) -> Vec<String> {
+    let url = format!("sqlite:{}", senota.home().join("data/senota.db").display());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let mut connection = SqliteConnection::connect(&url).await.unwrap();
+        let rows = sqlx::query_scalar(AssertSqlSafe(statement)).fetch_all(&mut connection).await;
+        connection.close().await.unwrap();
+        rows.unwrap()
+    })
 }
 
 /// Sets the test model's context window.

@@ -1,21 +1,11 @@
 //! The settings file, and keeping secrets.
 
-use std::fs;
-use std::path::Path;
-
 use senota_testkit::{Reply, assert_has, assert_lacks, call, shell};
 use serde_json::json;
 
-use crate::{done, senota};
+use crate::{done, holds, senota};
 
 const KEY: &str = "sk-test-0123456789abcdef";
-
-fn holds_key(path: &Path) -> bool {
-    if path.is_dir() {
-        return fs::read_dir(path).unwrap().any(|entry| holds_key(&entry.unwrap().path()));
-    }
-    fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(KEY))
-}
 
 #[test]
 fn a_key_is_encrypted_in_place_and_still_works() {
@@ -28,7 +18,7 @@ fn a_key_is_encrypted_in_place_and_still_works() {
         assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
     }
     assert_has(&senota.read("../.senota/config.toml").unwrap(), "\"  # from the console\n");
-    assert!(!holds_key(&senota.home()));
+    assert!(!holds(&senota.home(), KEY));
 
     senota.set("SENOTA_SECRET_KEY", "not the key that was generated");
     assert_has(&senota.run(&["chat", "hi"]).exits(1).stderr, "error[secret_unreadable]");
@@ -54,7 +44,7 @@ fn a_key_stays_out_of_prompts_journals_and_output() {
     for text in [&sent, &run.stdout, &run.stderr] {
         assert_lacks(text, KEY);
     }
-    assert!(!holds_key(&senota.home()));
+    assert!(!holds(&senota.home(), KEY));
 }
 
 #[test]
@@ -109,7 +99,7 @@ fn a_file_saved_on_windows_reads_the_same() {
     senota.run(&["chat", "hi"]).exits(0);
 
     assert_eq!(senota.events("turn_started")[0]["mode"], "ask");
-    assert!(!holds_key(&senota.home()));
+    assert!(!holds(&senota.home(), KEY));
 }
 
 #[test]
