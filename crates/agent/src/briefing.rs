@@ -18,9 +18,10 @@ impl Turn<'_> {
     }
 
     /// A new prompt costs the provider's cache, so it is set only when it differs.
-    pub(crate) fn set_prompt(&mut self) {
+    fn set_prompt(&mut self) {
         let has_workspace = self.context.workspace.is_some();
-        let (system, examples) = prompt::opening(self.options, self.toolbox, has_workspace);
+        let (system, examples) =
+            prompt::opening(self.options, self.toolbox, has_workspace, self.has_stranger);
         let system = self.redactor.text(&system);
         if !self.scribe.transcript.starts_with(&system, &examples) {
             let persona = self.options.persona.name.clone();
@@ -31,7 +32,8 @@ impl Turn<'_> {
     pub(crate) fn hear(&mut self, mut said: Said) {
         said.text = self.redactor.text(&said.text);
         for file in &mut said.attachments {
-            file.text = self.redactor.text(&file.text);
+            (file.path, file.text) =
+                (self.redactor.text(&file.path), self.redactor.text(&file.text));
         }
         // A small model cannot reckon with the time, and is distracted by it.
         if !prompt::is_small(&self.options.model) {
@@ -45,10 +47,11 @@ impl Turn<'_> {
     async fn refresh_own_files(&mut self, folder: &PersonaFolder) -> Result<()> {
         let persona = &self.options.persona.name;
         let mut texts = Vec::new();
-        for (name, text) in folder.read_all()? {
+        let is_shown = |(name, _): &(String, _)| !self.has_stranger || own_files::is_public(name);
+        for (name, text) in folder.read_all()?.into_iter().filter(is_shown) {
             match text {
                 Ok(text) => {
-                    texts.push((name, self.redactor.text(text.trim()).replace("\r\n", "\n")))
+                    texts.push((name, self.redactor.text(text.trim()).replace("\r\n", "\n")));
                 }
                 Err(error) => self.client.warn(&error),
             }

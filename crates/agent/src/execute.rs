@@ -76,6 +76,7 @@ impl Ready<'_> {
             result: Some(report.result).filter(|result| !result.is_null()),
             changes: report.changes,
             confinement: report.confinement,
+            untrusted: report.untrusted,
         };
         Ok(Executed { result, artifact, question, lost })
     }
@@ -90,6 +91,7 @@ fn failed(Failure(why): Failure) -> Report {
         note: String::new(),
         changes: Vec::new(),
         confinement: None,
+        untrusted: false,
     }
 }
 

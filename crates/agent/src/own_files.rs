@@ -19,6 +19,19 @@ const FILE_TOOLS: [&str; 4] = ["read_file", "list_files", "write_file", "edit_fi
 /// And this, since results point to it.
 const READ_ARTIFACT: &str = "read_artifact";
 
+/// What a turn's file tools have to go by.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach<'a> {
+    pub session: &'a SessionId,
+    pub has_workspace: bool,
+    pub has_stranger: bool,
+}
+
+/// Whether a stranger may hear of a file. The others hold what the persona knows of its user.
+pub(crate) fn is_public(name: &str) -> bool {
+    name.eq_ignore_ascii_case("character.md")
+}
+
 pub(crate) fn address(name: &str) -> String {
     format!("{FOLDER}/{name}")
 }
@@ -28,8 +41,7 @@ pub(crate) fn offered(
     tools: &[Arc<dyn Tool>],
     options: &TurnOptions,
     folder: &PersonaFolder,
-    session: &SessionId,
-    has_workspace: bool,
+    Reach { session, has_workspace, has_stranger }: Reach<'_>,
 ) -> impl Iterator<Item = Arc<dyn Tool>> {
     let author = Participant::Persona(options.persona.name.clone());
     let edit = Edit { author: Some(author), session: Some(session.clone()) };
@@ -42,7 +54,8 @@ pub(crate) fn offered(
         }
         let (tool, folder, edit) = (Arc::clone(tool), folder.clone(), edit.clone());
         let settings = Arc::clone(&options.settings);
-        Some(Arc::new(FileTool { tool, folder, edit, settings, is_granted }) as Arc<dyn Tool>)
+        Some(Arc::new(FileTool { tool, folder, edit, settings, is_granted, has_stranger })
+            as Arc<dyn Tool>)
     })
 }
 
@@ -53,6 +66,7 @@ struct FileTool {
     settings: Arc<Settings>,
     /// Whether the persona may use it in the workspace too.
     is_granted: bool,
+    has_stranger: bool,
 }
 
 impl Tool for FileTool {
@@ -85,6 +99,12 @@ impl FileTool {
         context: &Context,
     ) -> Result<Box<dyn Prepared>, Failure> {
         let writes = self.contract().workspace == WorkspaceUse::Write;
+        // Writing waits for approval, but even an edit that fails tells of what a file holds.
+        if self.has_stranger && !is_public(name) && self.contract().name != "write_file" {
+            return Err(Failure(
+                "Your notes are private, and someone other than your user talks here.".into(),
+            ));
+        }
         let is_folder = !writes && matches!(name, "" | ".");
         let existing = if is_folder { None } else { self.folder.read(name)? };
         if writes {

@@ -11,6 +11,7 @@ use senota_events::{
 use senota_tools::Prepared;
 
 use crate::Decided;
+use crate::scribe::Scribe;
 use crate::turn::Turn;
 
 pub(crate) enum Permission {
@@ -94,24 +95,35 @@ impl Turn<'_> {
     }
 
     async fn standing_approval(&self, request: &ApprovalRequest) -> Result<Option<Approver>> {
+        if request.crossings.contains(&Crossing::Host) && !self.options.may_reach_host {
+            return Ok(None);
+        }
         if self.options.grants_approvals {
             return Ok(Some(Approver::Turn));
         }
-        let (journal, workspace) = (self.scribe.journal, &self.scribe.transcript.workspace);
-        let rules = journal.store().rules_for(journal.session(), workspace.as_deref()).await?;
-        Ok(rules.into_iter().find(|rule| rule.covers(request)).map(|rule| Approver::Rule(rule.id)))
+        let Scribe { journal, transcript, .. } = &self.scribe;
+        let rules =
+            journal.store().rules_for(journal.session(), transcript.workspace.as_deref()).await?;
+        // What the operator allowed everywhere, they allowed for themselves.
+        let applies = |rule: &Rule| {
+            rule.covers(request)
+                && rule.persona == self.options.persona.name
+                && (rule.session.is_some() || !transcript.has_untrusted())
+        };
+        Ok(rules.into_iter().find(applies).map(|rule| Approver::Rule(rule.id)))
     }
 
     async fn make_rule(&self, request: &ApprovalRequest, decision: &Decision) -> Result<()> {
         let session = match decision {
             Decision::Once | Decision::Deny { .. } => return Ok(()),
-            Decision::Session => Some(self.scribe.journal.session().clone()),
-            Decision::Always => None,
+            Decision::Always if !self.scribe.transcript.has_untrusted() => None,
+            Decision::Session | Decision::Always => Some(self.scribe.journal.session().clone()),
         };
         let rule = Rule {
             id: RuleId::generate(),
             workspace: self.scribe.transcript.workspace.clone(),
             session,
+            persona: self.options.persona.name.clone(),
             tool: request.tool.clone(),
             coverage: request.coverage.clone(),
             crossings: request.crossings.clone(),

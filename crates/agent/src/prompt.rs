@@ -14,6 +14,8 @@ use crate::{TurnOptions, examples, own_files};
 /// Stands for a reply that never came, since turns must alternate and none may be empty.
 pub(crate) const NO_REPLY: &str = "(no reply)";
 
+pub(crate) const NOT_ANSWERED_YET: &str = "The user has not answered yet.";
+
 pub(crate) const NO_ANSWER: &str =
     "That was no answer. Call a tool, or answer my last request in plain words.";
 
@@ -38,12 +40,15 @@ pub(crate) fn opening(
     options: &TurnOptions,
     toolbox: &Toolbox,
     has_workspace: bool,
+    has_stranger: bool,
 ) -> (String, Vec<Message>) {
     let (persona, is_small) = (&options.persona, is_small(&options.model));
     let shown =
         toolbox.specs().filter_map(|tool| if is_small { simplified(tool) } else { Some(tool) });
     let tools: Vec<_> = shown.map(|tool| signature(&tool)).collect();
-    let examples = examples::messages(is_small, has_workspace, |tool| toolbox.get(tool).is_some());
+    let examples = examples::messages(is_small, has_workspace, |tool| {
+        toolbox.get(tool).is_some() && !(has_stranger && !has_workspace && tool == "write_file")
+    });
 
     let name =
         if persona.name == PersonaName::default() { "Senota" } else { persona.name.as_str() };
@@ -58,7 +63,9 @@ pub(crate) fn opening(
         (None, false) => format!("You are {name}, an assistant with no project folder."),
     };
     // In a project, a small model that has heard of its notes writes its work into them.
-    if !has_workspace {
+    if has_stranger {
+        system += " Someone other than your user talks here.";
+    } else if !has_workspace {
         system += " Keep what you learn of the user in your own Markdown files, such as notes.md.";
     } else if !is_small {
         system.extend([
@@ -99,18 +106,21 @@ fn simplified(mut tool: ToolSpec) -> Option<ToolSpec> {
     Some(tool)
 }
 
-/// A message, with what comes with it.
-pub(crate) fn message(said: &Said) -> String {
-    let text = match (&said.fired, &said.speaker) {
-        (Some(fired), _) => scheduled(&said.text, fired.late.then(|| fired.due_at.to_string())),
-        (None, Some(speaker)) => spoken(speaker, &said.text),
-        (None, None) => said.text.clone(),
+/// A message as `reader` is shown it, with what comes with it.
+pub(crate) fn message(said: &Said, reader: &PersonaName) -> String {
+    let mut text = match &said.fired {
+        Some(fired) => scheduled(&said.text, fired.late.then(|| fired.due_at.to_string())),
+        None => said.text.clone(),
     };
+    let other = said.to.as_ref().filter(|to| *to != reader);
+    if other.is_some() || said.speaker.is_some() {
+        text = addressed(said.speaker.as_deref().unwrap_or("user"), other, &text);
+    }
     let time = said.time.iter().map(|time| format!("<time>{time}</time>"));
     time.chain(said.attachments.iter().map(file)).chain([text]).collect::<Vec<_>>().join("\n\n")
 }
 
-pub(crate) fn scheduled(text: &str, missed_time: Option<String>) -> String {
+fn scheduled(text: &str, missed_time: Option<String>) -> String {
     let late =
         missed_time.map(|time| format!(" (late: it was set for {time})")).unwrap_or_default();
     format!("This was scheduled and is due now{late}. Remind me of it, or do it: {text}")
@@ -118,7 +128,12 @@ pub(crate) fn scheduled(text: &str, missed_time: Option<String>) -> String {
 
 /// What one of several speakers said, as a model is shown it.
 pub fn spoken(speaker: &str, words: &str) -> String {
-    format!("<message from={}>\n{}\n</message>", json!(speaker), contain(words, "message"))
+    addressed(speaker, None, words)
+}
+
+fn addressed(speaker: &str, to: Option<&PersonaName>, words: &str) -> String {
+    let to = to.map(|to| format!(" to=\"{to}\"")).unwrap_or_default();
+    format!("<message from={}{to}>\n{}\n</message>", json!(speaker), contain(words, "message"))
 }
 
 pub(crate) fn own_files(files: &[ContextFile], is_update: bool) -> String {

@@ -85,6 +85,8 @@ pub struct TurnOptions {
     pub mode: Mode,
     /// Whether this turn's approvals are granted in advance.
     pub grants_approvals: bool,
+    /// Whether that, or a rule, may let a command run outside the sandbox.
+    pub may_reach_host: bool,
     /// The most model replies.
     pub max_steps: NonZeroU32,
     /// Whether to ask for replies in pieces.
@@ -175,10 +177,18 @@ impl Session {
             Input::Resume(_) => {}
             _ => self.breaker = Breaker::default(),
         }
-        let workspace = self.lend_workspace(options);
+        let (workspace, has_stranger) = (
+            self.lend_workspace(options),
+            self.transcript.has_stranger
+                || matches!(&input, Input::Message(said) if said.untrusted),
+        );
         let folder = self.agent.folder(&options.settings, &options.persona.name);
-        let tools =
-            own_files::offered(&self.agent.tools, options, &folder, &session, workspace.is_some());
+        let reach = own_files::Reach {
+            session: &session,
+            has_workspace: workspace.is_some(),
+            has_stranger,
+        };
+        let tools = own_files::offered(&self.agent.tools, options, &folder, reach);
         let toolbox = &Toolbox::new(tools.chain(options.tools.iter().cloned()));
         let redactor = &options.settings.redactor(&options.model.id.provider);
         let context = &Context {
@@ -193,8 +203,17 @@ impl Session {
         };
         let (scribe, breaker) =
             (Scribe::new(&self.journal, &mut self.transcript), &mut self.breaker);
-        let turn =
-            Turn { scribe, client, breaker, toolbox, options, redactor, context, decided: None };
+        let turn = Turn {
+            scribe,
+            client,
+            breaker,
+            toolbox,
+            options,
+            redactor,
+            context,
+            has_stranger,
+            decided: None,
+        };
         turn.run(input, &folder).await
     }
 

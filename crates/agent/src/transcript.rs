@@ -39,7 +39,9 @@ pub struct Transcript {
     pub(crate) turn: TurnState,
     /// The replies in this turn, counted across its waits for approval.
     pub(crate) steps: u32,
-    has_untrusted: bool,
+    /// Whether someone other than the operator has spoken.
+    pub(crate) has_stranger: bool,
+    has_read_untrusted: bool,
     /// The conversation's end before the last message, until a model replies to that.
     before_request: Option<End>,
     /// Its end before the last reply, if that was an answer and no message has come since.
@@ -82,9 +84,9 @@ impl Transcript {
         &self.conversation.messages
     }
 
-    /// Whether anyone but the operator has had a say in the session.
+    /// Whether anyone but the operator has had a say in it, by speaking or by being read.
     pub fn has_untrusted(&self) -> bool {
-        self.has_untrusted
+        self.has_stranger || self.has_read_untrusted
     }
 
     /// Whether it ends in an answer, or in something that lacks one.
@@ -176,10 +178,13 @@ impl Transcript {
 
     fn heard(&mut self, said: &Said) {
         (self.before_request, self.before_answer) = (Some(self.end()), None);
-        self.tell(&prompt::message(said));
+        if self.turn == TurnState::AwaitingAnswer && self.is_speaking() && said.fired.is_some() {
+            self.tell(prompt::NOT_ANSWERED_YET);
+        }
+        self.tell(&prompt::message(said, &self.persona));
         self.request.clone_from(&said.text);
         self.time = said.time.clone().or(self.time.take());
-        self.has_untrusted |= said.untrusted;
+        self.has_stranger |= said.untrusted;
         if self.turn == TurnState::AwaitingAnswer {
             self.turn = TurnState::Idle;
         }
@@ -202,6 +207,7 @@ impl Transcript {
 
     /// Results go to the model in the order of their calls, whichever finished first.
     fn finished(&mut self, result: &CallResult) {
+        self.has_read_untrusted |= result.untrusted;
         if let Some(tracked) = self.tracked(&result.call) {
             tracked.observation = Some(result.observation.clone());
         }

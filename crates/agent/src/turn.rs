@@ -23,6 +23,8 @@ pub(crate) struct Turn<'a> {
     pub options: &'a TurnOptions,
     pub redactor: &'a Redactor,
     pub context: &'a Context,
+    /// Whether someone other than the operator talks in the session.
+    pub has_stranger: bool,
     /// The answer to the approval that the turn had stopped for.
     pub decided: Option<Decided>,
 }
@@ -37,10 +39,10 @@ impl Turn<'_> {
                 self.hear(*said);
             }
             Input::Resume(decided) => self.decided = decided,
-            Input::Restart => self.set_prompt(),
+            Input::Restart => self.brief(folder).await?,
             Input::Regenerate => {
                 self.scribe.stage(Body::AnswerDiscarded);
-                self.set_prompt();
+                self.brief(folder).await?;
             }
         }
         let TurnOptions { persona, model, mode, ticket, .. } = self.options;

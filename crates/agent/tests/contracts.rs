@@ -56,6 +56,7 @@ impl Prepared for Rogue {
             note: String::new(),
             changes: Vec::new(),
             confinement: None,
+            untrusted: false,
         })
     }
 }
@@ -104,6 +105,7 @@ async fn told(access: WorkspaceUse, crossings: Vec<Crossing>, result: Value) -> 
         environment: Vec::new(),
         mode: Mode::Workspace,
         grants_approvals: true,
+        may_reach_host: true,
         max_steps: NonZeroU32::MAX,
         stream: true,
         ticket: None,

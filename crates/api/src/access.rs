@@ -175,10 +175,10 @@ operations! {
         pub expires_in: Option<String>,
     }
 
-    /// Appoints a token admin, or takes that back.
+    /// Appoints a token admin, or takes that back and cancels its schedules.
     Patch "/tokens/{id}" => 200 Token, Master;
     pub struct UpdateToken {
-        /// The token's id.
+        /// The token's id, or its name if no other working token has that.
         pub id: String,
         /// Its new level.
         pub level: TokenLevel,
@@ -187,7 +187,7 @@ operations! {
     /// Revokes a token. Its streams end and its schedules are cancelled.
     Delete "/tokens/{id}" => 200 Token, Master;
     pub struct RevokeToken {
-        /// The token's id.
+        /// The token's id, or its name if no other working token has that.
         pub id: String,
     }
 }

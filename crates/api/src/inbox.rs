@@ -4,7 +4,9 @@ use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use senota_events::{ApprovalRequest, ArtifactUri, Call, DateTime, SessionId};
+use senota_events::{
+    ApprovalRequest, ArtifactUri, Call, Code, DateTime, Error, PersonaName, SessionId,
+};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
@@ -20,6 +22,8 @@ pub struct InboxItem {
     pub session: SessionId,
     /// That session's title.
     pub title: Option<String>,
+    /// The persona whose call or question it is.
+    pub persona: Option<PersonaName>,
     /// When it came up.
     #[schemars(with = "DateTime")]
     pub at: Timestamp,
@@ -38,7 +42,7 @@ pub enum Matter {
         /// What it would do.
         request: ApprovalRequest,
     },
-    /// A call waited so long that a schedule took its session. Retrying asks the model for it again.
+    /// A call was dropped for a schedule or a stranger's message. Retrying asks the model for it again.
     LapsedApproval {
         /// What it would have done.
         request: ApprovalRequest,
@@ -69,6 +73,21 @@ pub enum Matter {
         /// The latest such firing.
         firing: Firing,
     },
+}
+
+impl InboxItem {
+    /// Says that something was asked of it which its kind does not take.
+    pub fn wrong_verb(&self) -> Error {
+        let verbs = match self.matter {
+            Matter::Approval { .. } => "approve, deny, retry, dismiss",
+            Matter::Question { .. } => "answer, dismiss",
+            _ => "retry, dismiss",
+        };
+        Code::WrongVerb
+            .with("item", self.id)
+            .with("kind", <&str>::from(&self.matter))
+            .with("verbs", verbs)
+    }
 }
 
 operations! {

@@ -20,7 +20,9 @@ pub struct Schedule {
     pub session: SessionId,
     /// Who made it.
     pub author: Participant,
-    /// The persona that answers, while it takes part.
+    /// The client for which it was made. It fires only while that may talk in the session.
+    pub sponsor: Participant,
+    /// The persona that answers.
     pub to: Option<PersonaName>,
     /// The message.
     pub message: String,
@@ -88,9 +90,9 @@ pub struct Firing {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FiringOutcome {
-    /// Its turn is queued or running.
+    /// Its turn is queued, running, or waiting for an approval.
     Pending,
-    /// Its turn answered, or stopped for a person.
+    /// Its turn answered, or asked a question.
     Ran,
     /// Its turn failed or was cancelled.
     Failed,

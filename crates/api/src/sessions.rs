@@ -35,7 +35,7 @@ pub struct Session {
     pub creator: Participant,
     /// Who takes part. With nobody, it is inactive.
     pub participants: Vec<Participant>,
-    /// The persona that answers a message which addresses none.
+    /// Who answers a message that addresses nobody: the persona that asked, or that spoke last.
     pub persona: Option<PersonaName>,
     /// The persona whose main session it is.
     pub main_of: Option<PersonaName>,

@@ -23,7 +23,7 @@ pub type Variables = BTreeMap<String, String>;
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TurnOptions {
-    /// Grants every approval that the turn asks for. Needs admin.
+    /// Grants every approval that the turn asks for. Needs admin, and master for the host.
     pub yes: bool,
     /// The most model replies. A normal token cannot raise the settings' limit.
     pub max_steps: Option<NonZeroU32>,
@@ -181,7 +181,7 @@ operations! {
         pub wait: bool,
     }
 
-    /// Allows or denies the call that waits, and lets its turn go on.
+    /// Allows or denies the call that waits, and lets its turn go on. The host needs master.
     Post "/sessions/{id}/approvals/{call}" => 202 Ticket, Admin, Sessions;
     pub struct DecideApproval {
         /// The session.

@@ -90,7 +90,7 @@ impl Environment {
     }
 
     /// `SENOTA_TOKEN`.
-    pub(crate) fn token(&self) -> Option<SecretString> {
+    pub fn token(&self) -> Option<SecretString> {
         self.secret("SENOTA_TOKEN")
     }
 

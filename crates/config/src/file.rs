@@ -64,7 +64,6 @@ impl Default for DaemonSettings {
 /// `[delegation]`: the bounds on all the thinking and handing over that one turn sets off.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[expect(clippy::struct_field_names, reason = "they are named as `max_steps` is")]
 pub struct DelegationSettings {
     /// How many sessions deep it may go.
     pub max_depth: u32,

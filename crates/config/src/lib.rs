@@ -19,5 +19,5 @@ pub use home::{Home, create_private};
 pub use network::Network;
 pub use provider::{BUILTIN, Endpoint, ModelId, READY_MADE, ReadyMade};
 pub use redact::{Redactor, StreamRedactor};
-pub use secret_file::random_secret;
+pub use secret_file::random_token;
 pub use settings::Settings;

@@ -8,6 +8,8 @@ use memchr::memmem;
 use secrecy::{ExposeSecret, SecretString};
 use senota_events::REDACTED;
 
+use crate::secret_file::{TOKEN_DIGITS, TOKEN_PREFIX};
+
 /// Anything shorter is a placeholder such as `none`, and removing it would mangle ordinary text.
 const SHORTEST_SECRET: usize = 8;
 /// What the manuals of local servers tell people to give as a key.
@@ -39,7 +41,7 @@ impl Redactor {
         let mut stream = self.stream();
         let mut clean = stream.push(text.as_bytes()).into_owned();
         clean.extend(stream.finish());
-        String::from_utf8_lossy(&clean).into_owned()
+        without_tokens(String::from_utf8_lossy(&clean).into_owned())
     }
 
     /// Removes secrets from every string in `value`.
@@ -116,6 +118,19 @@ impl StreamRedactor {
         let held = std::mem::take(&mut self.held);
         self.redactor.redact_before(&held, held.len()).0
     }
+}
+
+/// Only the hashes of the API's tokens are known, but they can be told by their form.
+fn without_tokens(mut text: String) -> String {
+    let mut from = 0;
+    while let Some(start) = text[from..].find(TOKEN_PREFIX).map(|at| from + at) {
+        from = start + TOKEN_PREFIX.len();
+        let digits = text[from..].bytes().take_while(u8::is_ascii_hexdigit).count();
+        if digits >= TOKEN_DIGITS {
+            text.replace_range(start..from + digits, REDACTED);
+        }
+    }
+    text
 }
 
 #[cfg(test)]

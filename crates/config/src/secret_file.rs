@@ -8,8 +8,17 @@ use aes_gcm::{Aes256Gcm, Key};
 use secrecy::{ExposeSecret, SecretString};
 use senota_events::{Code, Result};
 
+/// Lets people, secret scanners and the redactor know a token when they see one.
+pub(crate) const TOKEN_PREFIX: &str = "snt_";
+pub(crate) const TOKEN_DIGITS: usize = 64;
+
+/// A new token for the API.
+pub fn random_token() -> String {
+    format!("{TOKEN_PREFIX}{}", random_secret())
+}
+
 /// 256 random bits, in hexadecimal.
-pub fn random_secret() -> String {
+fn random_secret() -> String {
     hex::encode(Key::<Aes256Gcm>::generate())
 }
 

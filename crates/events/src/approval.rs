@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use crate::{AttemptId, DateTime, RuleId, SessionId};
+use crate::{AttemptId, DateTime, PersonaName, RuleId, SessionId};
 
 /// How much runs without asking.
 #[derive(
@@ -156,6 +156,9 @@ pub struct Rule {
     pub workspace: Option<String>,
     /// The only session where it applies, or none for every session.
     pub session: Option<SessionId>,
+    /// The only persona whose calls it allows.
+    #[serde(default)]
+    pub persona: PersonaName,
     /// The tool.
     pub tool: String,
     /// Which of its calls.

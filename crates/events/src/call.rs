@@ -81,6 +81,9 @@ pub struct CallResult {
     pub changes: Vec<FileChange>,
     /// What the operating system enforced, for a call that started a process.
     pub confinement: Option<Value>,
+    /// Whether it showed the model words that are not the operator's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untrusted: bool,
 }
 
 impl CallResult {
@@ -96,6 +99,7 @@ impl CallResult {
             result: None,
             changes: Vec::new(),
             confinement: None,
+            untrusted: false,
         }
     }
 }

@@ -141,6 +141,7 @@ pub enum Code {
     PersonaNotFound,
     PersonaExists,
     PersonaInUse,
+    PersonaIsDefault,
     ToolUnknown,
     PersonaFileInvalid,
     PersonaFileNotFound,
@@ -161,8 +162,9 @@ pub enum Code {
     TooManySchedules,
     MissedDowntime,
     MissedOverlap,
+    MissedWithdrawn,
     InboxItemNotFound,
-    NotRetryable,
+    WrongVerb,
 }
 
 impl Code {

@@ -55,7 +55,7 @@ impl App {
             return Ok(Rc::clone(link));
         }
         let link = if let Some(record) = Record::find(&self.home).await? {
-            Link::Daemon(Remote::new(record, &self.home.token(&self.environment)?)?)
+            Link::Daemon(Remote::new(record, self.environment.token())?)
         } else {
             let (service, store) = self.host(Role::Command).await?;
             Link::Own(service, store, Caller::master())

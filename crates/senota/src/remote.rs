@@ -26,12 +26,14 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    pub(crate) fn new(record: Record, token: &SecretString) -> Result<Self> {
+    /// Without a `token`, it is master by the right to read the daemon's record.
+    pub(crate) fn new(record: Record, token: Option<SecretString>) -> Result<Self> {
         // Reading the system's certificates would take longer than the rest of start-up.
         let client =
             Client::builder().no_proxy().tls_certs_only([]).pool_idle_timeout(IDLE).build();
         let client = client.map_err(|cause| lost(record.pid, &cause))?;
-        Ok(Self { record, client, token: token.clone() })
+        let token = token.unwrap_or_else(|| record.token.as_str().into());
+        Ok(Self { record, client, token })
     }
 
     pub(crate) async fn call<O: Operation>(&self, operation: &O) -> Result<O::Reply> {

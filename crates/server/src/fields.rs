@@ -25,12 +25,16 @@ impl Fields {
     pub(crate) fn of_body(path: &[(String, String)], body: &[u8]) -> Result<Self> {
         let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
         let read = serde_json::from_slice(if body.is_empty() { b"{}" } else { body });
-        let mut fields: BTreeMap<_, _> =
+        let mut fields: BTreeMap<_, Box<RawValue>> =
             read.map_err(|cause| invalid(format!("the body must be a JSON object: {cause}")))?;
         for (name, value) in path {
-            if fields.insert(name.clone(), to_raw_value(value).map_err(invalid)?).is_some() {
+            let given = fields.insert(name.clone(), to_raw_value(value).map_err(invalid)?);
+            let given = given.map(|given| serde_json::from_str::<Option<String>>(given.get()));
+            if given.is_some_and(|given| {
+                !given.is_ok_and(|given| given.is_none_or(|given| given == *value))
+            }) {
                 return Err(invalid(format!(
-                    "{name}: it is given outside the body, and in it too"
+                    "{name}: it is given outside the body, and another in it"
                 )));
             }
         }

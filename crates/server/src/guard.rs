@@ -24,7 +24,7 @@ pub(crate) const PUBLIC: [&str; 2] = ["/health", "/ready"];
 pub(crate) struct Guard {
     network: Network,
     /// Hashes are compared, so that the time taken tells nothing of the token.
-    master: [u8; 32],
+    master: Vec<[u8; 32]>,
 }
 
 pub(crate) async fn guard(
@@ -74,7 +74,7 @@ async fn identify(server: &Server, headers: &HeaderMap) -> Result<Caller> {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim(),
         _ => return Err(Code::TokenMissing.into()),
     };
-    if Sha256::digest(token) == server.guard.master {
+    if server.guard.master.contains(&Sha256::digest(token).into()) {
         return Ok(Caller::master());
     }
     let caller = server.service.authenticate(token).await?;
@@ -82,8 +82,9 @@ async fn identify(server: &Server, headers: &HeaderMap) -> Result<Caller> {
 }
 
 impl Guard {
-    pub(crate) fn new(network: Network, master_token: &SecretString) -> Self {
-        Self { network, master: Sha256::digest(master_token.expose_secret()).into() }
+    pub(crate) fn new(network: Network, master_tokens: &[SecretString]) -> Self {
+        let hash = |token: &SecretString| Sha256::digest(token.expose_secret()).into();
+        Self { network, master: master_tokens.iter().map(hash).collect() }
     }
 
     /// Checks Host and Origin. Returns the origin, if it is another site's that was allowed.

@@ -71,10 +71,10 @@ impl Listener {
     pub async fn serve(
         self,
         service: Service,
-        master_token: &SecretString,
+        master_tokens: &[SecretString],
         on_close: impl FnOnce(),
     ) {
-        let guard = Guard::new(self.network, master_token);
+        let guard = Guard::new(self.network, master_tokens);
         let (limits, connections) = (Limits::default(), TaskTracker::new());
         connections::serve(
             self.listener,

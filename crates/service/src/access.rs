@@ -28,7 +28,7 @@ pub fn authorise(caller: &Caller, route: &Route) -> Result<()> {
     }
 }
 
-fn require(caller: &Caller, level: Level, what: &str) -> Result<()> {
+pub(crate) fn require(caller: &Caller, level: Level, what: &str) -> Result<()> {
     if caller.level < level {
         return Err(Code::LevelTooLow
             .with("what", what)

@@ -1,7 +1,7 @@
-//! Which of several personas a message is for.
+//! Which of several personas a message is for, and what its author is called.
 
-use senota_api::Session;
-use senota_events::{Code, PersonaName, Result};
+use senota_api::{Caller, Session};
+use senota_events::{Code, Participant, PersonaName, Result};
 
 /// The one that is named as `to`, or in the text, or else the one that was addressed last.
 pub(crate) fn addressee(
@@ -18,6 +18,19 @@ pub(crate) fn addressee(
     let personas: Vec<_> = session.personas().collect();
     let named = if personas.len() > 1 { named_in(text, &personas) } else { None };
     Ok(named.or(session.persona.as_ref()).cloned())
+}
+
+/// A message for one persona is never given to another, which may have other tools.
+pub(crate) fn check_present(session: &Session, persona: &PersonaName) -> Result<()> {
+    addressee(session, Some(persona.as_str()), "").map(drop)
+}
+
+/// The operator's clients are all one user. Anyone else is named once there is more than one.
+pub(crate) fn speaker(caller: &Caller, session: &Session) -> Option<String> {
+    let is_other_client = |other: &Participant| other.persona().is_none() && *other != caller.id;
+    let is_shared =
+        session.creator != caller.id || session.participants.iter().any(is_other_client);
+    (is_shared && !caller.is_operator()).then(|| caller.name.clone())
 }
 
 /// `Name, …` or `Name: …` at the start, or else the first `@Name`.

@@ -2,11 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 use senota_api::{Schedule, ScheduleState, Session, TurnOptions};
-use senota_events::{Code, Error, Fired, Result, Said, ScheduleId};
+use senota_events::{Code, Error, Fired, Participant, Result, Said, ScheduleId};
 use senota_store::{Due, Missed, Run};
 
 use crate::Service;
-use crate::when::{self, Pattern};
+use crate::pattern::Pattern;
+use crate::when;
 use crate::work::{Task, Work, check_active};
 
 const LATE: SignedDuration = SignedDuration::from_secs(30);
@@ -31,10 +32,12 @@ impl Service {
             Err(error) => (overdue(None, first, now).0, first, Some(error)),
         };
         if let Some(reason) = obstacle {
+            // A token that has expired will never work again.
+            due.next_at.take_if(|_| reason.code() == Code::TokenRejected);
             due.missed.push(Missed { from: last, through: last, count: Some(1), reason });
         } else {
             let late = last < self.started_at || now.duration_since(last) > LATE;
-            due.run = Some(run(&schedule, last, late, &TurnOptions::default()));
+            due.run = Some(run(&schedule, &schedule.sponsor, last, late, &TurnOptions::default()));
         }
         if self.store.fire(&schedule, &due).await? && due.run.is_some() {
             self.nudge(&schedule.session).await;
@@ -48,6 +51,10 @@ impl Service {
         let session = self.store.session(&schedule.session).await?;
         if let Err(reason) = check_has_persona(&session) {
             return Ok(Some(reason));
+        }
+        match self.reauthenticate(&schedule.sponsor).await {
+            Err(reason) if reason.code() == Code::TokenRejected => return Ok(Some(reason)),
+            known => drop(known?),
         }
         let overlaps = schedule.cron.is_some() && self.store.is_firing(schedule).await?;
         Ok(overlaps.then(|| Code::MissedOverlap.into()))
@@ -70,6 +77,7 @@ pub(crate) fn pattern_of(schedule: &Schedule) -> Result<Option<Pattern>> {
 /// The message of one firing.
 pub(crate) fn run(
     schedule: &Schedule,
+    sponsor: &Participant,
     due_at: Timestamp,
     late: bool,
     options: &TurnOptions,
@@ -83,7 +91,18 @@ pub(crate) fn run(
         ..Said::default()
     };
     let work = Work::new(Task::Message(said.into()), options);
-    Run { due_at, late, ticket: work.ticket(&schedule.session, &schedule.author) }
+    Run { due_at, late, ticket: work.ticket(&schedule.session, sponsor) }
+}
+
+/// The instants that have passed without firing, if there are any, for a schedule that stops now.
+pub(crate) fn withdrawn(schedule: &Schedule) -> Option<Missed> {
+    let now = Timestamp::now();
+    let from =
+        schedule.next_at.filter(|due| schedule.state == ScheduleState::Active && *due <= now)?;
+    let (due, through) = overdue(pattern_of(schedule).ok().flatten().as_ref(), from, now);
+    let count =
+        due.missed.first().map_or(Some(0), |earlier| earlier.count).map(|earlier| earlier + 1);
+    Some(Missed { from, through, count, reason: Code::MissedWithdrawn.into() })
 }
 
 /// Of the instants from `first` to `now`, the last is returned to fire and the others are missed.

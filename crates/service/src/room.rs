@@ -45,9 +45,9 @@ impl<T> Shared<T> {
             if all.len() == all.capacity() {
                 all.retain(|_, held| held.strong_count() > 0);
             }
-            let made = Arc::new(make());
-            all.insert(session.clone(), Arc::downgrade(&made));
-            made
+            let fresh = Arc::new(make());
+            all.insert(session.clone(), Arc::downgrade(&fresh));
+            fresh
         })
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use crate::room::{Room, Visit};
 use crate::{Role, Service, turn};
 
-/// How long a schedule waits for an approval to be decided before it takes the session.
+/// How long a schedule or a guest waits for an approval to be decided before it takes the session.
 const APPROVAL_GRACE: SignedDuration = SignedDuration::from_mins(5);
 /// How long an idle session stays open: longer if it has a sandbox, with caches and a `/tmp`.
 const KEPT_OPEN: Duration = Duration::from_secs(30);
@@ -102,7 +102,10 @@ impl Runner {
         }
         let store = &self.service.store;
         let mut tickets = store.open_tickets(&session.id).await?;
-        tickets.retain(|ticket| ticket.is_queued);
+        tickets.retain(OpenTicket::is_queued);
+        // The rest of a turn comes before whatever would part it from its start.
+        tickets
+            .sort_by_key(|ticket| !matches!(ticket.kind, TicketKind::Resume | TicketKind::Restart));
         let approval = match session.status {
             Status::AwaitingApproval => store.waiting_approval(&session.id).await?,
             _ => None,
@@ -146,19 +149,20 @@ impl Runner {
     }
 }
 
-/// Only a decision, or a message from someone who could see the approval, gets past it at once.
+/// Only a decision gets past an approval at once, or a new message from whoever could cancel it.
 fn behind(approval: &Event, queue: &[OpenTicket]) -> Choice {
-    let resume = queue.iter().find(|ticket| ticket.kind == TicketKind::Resume);
-    let is_overtaken =
-        queue.iter().any(|ticket| !ticket.is_scheduled && ticket.after >= approval.seq);
-    if let Some(ticket) = resume.or(queue.first().filter(|_| is_overtaken)) {
-        return Choice::Run(ticket.clone());
+    let passes = |ticket: &OpenTicket| {
+        ticket.kind == TicketKind::Resume || (ticket.may_overtake && ticket.after >= approval.seq)
+    };
+    if queue.iter().any(passes) {
+        return Choice::Run(queue[0].clone());
     }
-    let Some(scheduled) = queue.iter().find(|ticket| ticket.is_scheduled) else {
+    // What the operator queued earlier was meant to follow that turn, however long it takes.
+    let Some(impatient) = queue.iter().find(|ticket| !ticket.may_overtake) else {
         return Choice::Wait(None);
     };
     match Duration::try_from(APPROVAL_GRACE - Timestamp::now().duration_since(approval.at)) {
         Ok(left) => Choice::Wait(Some(left)),
-        Err(_) => Choice::Run(scheduled.clone()),
+        Err(_) => Choice::Run(impatient.clone()),
     }
 }

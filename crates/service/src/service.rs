@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::room::Rooms;
+use crate::work::Loan;
 use crate::{authorise, upkeep};
 
 /// Keeps a burst of schedules, as after downtime, from flooding a provider.
@@ -67,7 +68,7 @@ pub struct Shared {
     pub(crate) host: Box<dyn Host>,
     pub(crate) rooms: Rooms,
     /// How each turn that waits for an approval was running. It may hold keys, so it is not stored.
-    pub(crate) waiting_turns: Mutex<HashMap<SessionId, TurnOptions>>,
+    pub(crate) waiting_turns: Mutex<HashMap<SessionId, (TurnOptions, Loan)>>,
     pub(crate) scheduled_turns: Arc<Semaphore>,
     pub(crate) idle_sessions: Semaphore,
     /// Held while a persona is made, changed or given its main session.

@@ -1,81 +1,77 @@
 //! From a ticket to its turn.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use senota_agent::{Decided, Input, TurnOptions};
+use senota_api::{Caller, Session};
+use senota_events::{Code, Ending, Participant, PersonaName, Result};
+use senota_store::OpenTicket;
 
-use async_trait::async_trait;
-use senota_agent::{Client, Decided, Input, TurnOptions};
-use senota_api::{Session, Signal};
-use senota_events::{Code, Ending, Error, Live, Participant, PersonaName, Result, Said};
-use senota_store::{OpenTicket, TicketKind};
-
-use crate::room::{Room, Running, Visit};
+use crate::Service;
+use crate::access::{Standing, may_talk_to};
+use crate::addressing::{check_present, speaker};
+use crate::link::Link;
+use crate::room::{Running, Visit};
 use crate::service::lock;
+use crate::tools::{self, Chain, Origin};
 use crate::work::{Loan, Task, Work, check_active};
-use crate::{Service, tools};
+
+/// A ticket that is about to get its turn.
+struct Job {
+    ticket: OpenTicket,
+    /// The tickets of the turn that it goes on with, the first of which started that.
+    waiting: Vec<OpenTicket>,
+    work: Work,
+    loan: Loan,
+    persona: Option<PersonaName>,
+}
 
 /// Runs a ticket's turn, or ends the ticket without one. An error means that the store failed.
 pub(crate) async fn run(mut visit: Visit, session: Session, ticket: OpenTicket) -> Result<()> {
-    let service = visit.service.clone();
-    let restart = || Work::new(Task::Restart, &senota_api::TurnOptions::default());
-    let mut work: Work = service.store.work_of(&ticket.id).await?.unwrap_or_else(restart);
-    let mut persona = session.persona.clone();
-    if let Task::Message(said) = &mut work.task {
-        persona = said.to.take().filter(|to| session.personas().any(|name| name == to)).or(persona);
-        (said.to, said.ticket) = (persona.clone(), Some(ticket.id.clone()));
-    }
-    let loan = visit.state.loans.get(&ticket.id).cloned();
+    let (service, id) = (visit.service.clone(), ticket.id.clone());
     let opened = async {
-        check_still_wanted(&service, &session, &ticket, loan.is_some()).await?;
-        visit.take_open(persona.as_ref()).await
+        let job =
+            Job::read(&service, &session, ticket, visit.state.loans.get(&id).cloned()).await?;
+        Ok((visit.take_open(job.persona.as_ref()).await?, job))
     };
-    let mut open = match opened.await {
-        Ok(open) => open,
-        Err(error) => return visit.drop_ticket(&ticket.id, error).await,
+    let (mut open, mut job) = match opened.await {
+        Ok(opened) => opened,
+        Err(error) => return visit.drop_ticket(&id, error).await,
     };
-    let loan = loan.unwrap_or_default();
-    let options = match &persona {
-        Some(name) => Some(options(&service, &session, name, &open, &ticket, &work, &loan).await),
-        None => None,
-    };
-    let (options, task) = match (options, work.task) {
-        (Some(Ok(options)), task) => (options, task),
+    visit.state.loans.remove(&id);
+    let options = match (job.options(&service, &session, &open).await, job.work.task) {
+        (Ok(Some(options)), task) => {
+            job.work.task = task;
+            options
+        }
         (failure, Task::Message(said)) => {
-            open.note(*said, failure.and_then(Result::err)).await?;
-            visit.state.loans.remove(&ticket.id);
+            open.note(*said, failure.err()).await?;
             visit.state.open = Some(open);
             return Ok(());
         }
         (failure, _) => {
             let nobody = || Code::SessionInactive.with("session", &session.id);
-            let error = failure.and_then(Result::err).unwrap_or_else(nobody);
-            return visit.drop_ticket(&ticket.id, error).await;
+            return visit.drop_ticket(&id, failure.err().unwrap_or_else(nobody)).await;
         }
     };
 
+    let Job { ticket, waiting, work: Work { task, max_steps, no_stream, .. }, loan, .. } = job;
     let cancel = service.halting.child_token();
-    visit.state.loans.remove(&ticket.id);
-    visit.state.running =
-        Some(Running { tickets: vec![ticket.id.clone()], cancel: cancel.clone() });
+    let tickets = waiting.into_iter().map(|ticket| ticket.id).chain([id]).collect();
+    visit.state.running = Some(Running { tickets, cancel: cancel.clone() });
     lock(&service.waiting_turns).remove(&session.id);
-    let room = Arc::clone(&visit.room);
-    drop(visit);
+    let mut link = Link::new(visit, &ticket, &options);
+    let ended = open.run_turn(input(task, &ticket.author), &options, &mut link, cancel).await;
 
-    let input = input(task, &ticket.author);
-    let mut link = Link { service, room, session, ticket, options: &options, visit: None };
-    let ended = open.run_turn(input, &options, &mut link, cancel).await;
     let mut visit = link.visit().await?;
     let tickets = visit.state.running.take().map(|running| running.tickets).unwrap_or_default();
     match ended {
         Ok(ending) => {
             visit.state.open = Some(open);
             if ending == Ending::AwaitingApproval {
-                let (max_steps, no_stream) = (work.max_steps, work.no_stream);
-                let environment = loan.variables;
                 let options =
-                    senota_api::TurnOptions { yes: false, max_steps, no_stream, environment };
-                lock(&link.service.waiting_turns).insert(link.session.id, options);
+                    senota_api::TurnOptions { max_steps, no_stream, ..Default::default() };
+                lock(&service.waiting_turns).insert(session.id, (options, loan));
             }
+            Ok(())
         }
         Err(error) => {
             // Each is told before a failure to store that ends the runner.
@@ -83,71 +79,120 @@ pub(crate) async fn run(mut visit: Visit, session: Session, ticket: OpenTicket) 
             for ticket in &tickets {
                 dropped = visit.drop_ticket(ticket, error.clone()).await.and(dropped);
             }
-            dropped?;
+            dropped
         }
-    }
-    Ok(())
-}
-
-async fn check_still_wanted(
-    service: &Service,
-    session: &Session,
-    ticket: &OpenTicket,
-    has_loan: bool,
-) -> Result<()> {
-    check_active(session)?;
-    match &ticket.author {
-        // The persona that waited for this died with the last process.
-        Participant::Persona(_) if !has_loan && !ticket.is_scheduled => {
-            Err(Code::Interrupted.into())
-        }
-        Participant::Client(_) => service.reauthenticate(&ticket.author).await.map(drop),
-        _ => Ok(()),
     }
 }
 
-async fn options(
-    service: &Service,
-    session: &Session,
-    persona: &PersonaName,
-    open: &senota_agent::Session,
-    ticket: &OpenTicket,
-    work: &Work,
-    loan: &Loan,
-) -> Result<TurnOptions> {
-    let variables = match &loan.variables {
-        Some(variables) => Some(variables.clone()),
-        None if session.workspace.is_some() => service.store.environment(&session.id).await?,
-        None => None,
-    };
-    let settings = service.settings_with(variables.as_ref());
-    open.check_workspace(&settings)?;
-    let persona = service.store.persona(persona.as_str()).await?;
-    let mut options = TurnOptions {
-        model: service.model_for(&settings, Some(session), &persona).await?,
-        persona,
-        tools: Vec::new(),
-        environment: match variables {
-            Some(lent) => {
-                lent.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+impl Job {
+    /// Fails if the ticket is no longer wanted, or its author may no longer ask for it.
+    async fn read(
+        service: &Service,
+        session: &Session,
+        ticket: OpenTicket,
+        loan: Option<Loan>,
+    ) -> Result<Self> {
+        check_active(session)?;
+        let store = &service.store;
+        let restart = || Work::new(Task::Restart, &senota_api::TurnOptions::default());
+        let mut work: Work = store.work_of(&ticket.id).await?.unwrap_or_else(restart);
+        let persona = match &mut work.task {
+            Task::Message(said) => {
+                said.to = said.to.take().or(session.persona.clone());
+                said.ticket = Some(ticket.id.clone());
+                said.to.clone()
             }
-            None => settings.environment().variables().to_vec(),
-        },
-        mode: session.mode.unwrap_or(settings.agent().mode),
-        grants_approvals: work.yes,
-        max_steps: work.max_steps.unwrap_or(settings.agent().max_steps),
-        stream: !work.no_stream,
-        ticket: Some(ticket.id.clone()),
-        budget: loan.chain.as_ref().map(tools::Chain::tokens),
-        settings,
-    };
-    let is_untrusted = matches!(&work.task, Task::Message(said) if said.untrusted);
-    let origin = tools::Origin {
-        is_untrusted: is_untrusted || open.transcript().has_untrusted(),
-        is_scheduled: ticket.is_scheduled,
-    };
-    tools::equip(service, session, &mut options, loan, origin).await?;
-    Ok(options)
+            _ => store.last_speaker(&session.id).await?,
+        };
+        let mut waiting = Vec::new();
+        if matches!(work.task, Task::Resume(_)) {
+            waiting = store.open_tickets(&session.id).await?;
+            waiting.retain(OpenTicket::is_waiting);
+        }
+        let loan = match (&ticket.author, loan) {
+            // The persona that waited for this died with the last process.
+            (Participant::Persona(_), None) => return Err(Code::Interrupted.into()),
+            (_, loan) => loan.unwrap_or_default(),
+        };
+        let mut job = Self { ticket, waiting, work, loan, persona };
+        if job.ticket.author.persona().is_none() {
+            let author = service.reauthenticate(&job.ticket.author).await?;
+            service.session_for(&author, session.id.as_str(), Standing::Participant).await?;
+            job.hold_to(&author, session)?;
+        }
+        Ok(job)
+    }
+
+    /// Holds the work to what its author may do now, which may be less than when it was accepted.
+    fn hold_to(&mut self, author: &Caller, session: &Session) -> Result<()> {
+        self.persona.iter().try_for_each(|persona| may_talk_to(author, persona))?;
+        if author.is_operator() {
+            return Ok(());
+        }
+        self.work.yes = false;
+        match &mut self.work.task {
+            Task::Message(said) => {
+                (said.untrusted, said.speaker) = (true, speaker(author, session));
+            }
+            Task::Resume(_) => return Err(Code::NotOwner.with("session", &session.id)),
+            Task::Regenerate | Task::Restart => {}
+        }
+        Ok(())
+    }
+
+    /// `None` if the session has no persona to run a turn.
+    async fn options(
+        &mut self,
+        service: &Service,
+        session: &Session,
+        open: &senota_agent::Session,
+    ) -> Result<Option<TurnOptions>> {
+        let Some(persona) = &self.persona else { return Ok(None) };
+        check_present(session, persona)?;
+        let variables = match &self.loan.variables {
+            Some(variables) => Some(variables.clone()),
+            None if session.workspace.is_some() => service.store.environment(&session.id).await?,
+            None => None,
+        };
+        let settings = service.settings_with(variables.as_ref());
+        open.check_workspace(&settings)?;
+        let persona = service.store.persona(persona.as_str()).await?;
+        let chain = self
+            .loan
+            .chain
+            .get_or_insert_with(|| Chain::new(settings.delegation(), session))
+            .clone();
+        let mut options = TurnOptions {
+            model: service.model_for(&settings, Some(session), &persona).await?,
+            persona,
+            tools: Vec::new(),
+            environment: match variables {
+                Some(lent) => {
+                    lent.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+                }
+                None => settings.environment().variables().to_vec(),
+            },
+            mode: session.mode.unwrap_or(settings.agent().mode),
+            grants_approvals: self.work.yes,
+            may_reach_host: self.ticket.author == Participant::Master,
+            max_steps: self.work.max_steps.unwrap_or(settings.agent().max_steps),
+            stream: !self.work.no_stream,
+            ticket: Some(self.ticket.id.clone()),
+            budget: chain.budget(),
+            settings,
+        };
+        let first = self.waiting.first().unwrap_or(&self.ticket);
+        let is_untrusted = matches!(&self.work.task, Task::Message(said) if said.untrusted);
+        let origin = Origin {
+            sponsor: first.author.clone(),
+            is_scheduled: first.is_scheduled,
+            is_untrusted: (is_untrusted || open.transcript().has_untrusted()).into(),
+            variables: self.loan.variables.clone(),
+            chain,
+        };
+        tools::equip(service, session, &mut options, origin);
+        Ok(Some(options))
+    }
 }
 
 fn input(task: Task, author: &Participant) -> Input {
@@ -160,77 +205,5 @@ fn input(task: Task, author: &Participant) -> Input {
         })),
         Task::Regenerate => Input::Regenerate,
         Task::Restart => Input::Restart,
-    }
-}
-
-/// The running turn's link to its room.
-struct Link<'a> {
-    service: Service,
-    room: Arc<Room>,
-    session: Session,
-    ticket: OpenTicket,
-    options: &'a TurnOptions,
-    /// Held from before the turn's end is stored, so that whoever sees that finds the session free.
-    visit: Option<Visit>,
-}
-
-impl Link<'_> {
-    async fn visit(&mut self) -> Result<Visit> {
-        match self.visit.take() {
-            Some(visit) => Ok(visit),
-            None => self.service.visit(&self.room.id).await,
-        }
-    }
-
-    /// A message joins a turn only if it gains nothing by that, and loses nothing it asked for.
-    fn admits(&self, said: &Said, work_yes: bool, now: &Session) -> bool {
-        let TurnOptions { persona, model, mode, grants_approvals, .. } = self.options;
-        (!said.untrusted || (said.author == self.ticket.author && !self.ticket.is_scheduled))
-            && said.to.as_ref() == Some(&persona.name)
-            && (*grants_approvals || !work_yes)
-            && now.mode.is_none_or(|chosen| chosen == *mode)
-            && now.model.as_ref().is_none_or(|chosen| *chosen == model.id.to_string())
-    }
-}
-
-#[async_trait]
-impl Client for Link<'_> {
-    fn live(&mut self, live: Live<'_>) {
-        self.room.feed.show(live);
-    }
-
-    fn warn(&mut self, warning: &Error) {
-        self.room.feed.signal(Signal::Warning { error: warning.clone() });
-    }
-
-    async fn steering(&mut self) -> Result<Vec<Said>> {
-        if !self.room.has_steering.swap(false, Ordering::Relaxed) {
-            return Ok(Vec::new());
-        }
-        let mut visit = self.visit().await?;
-        let (store, now, mut messages) = (&self.service.store, visit.session().await?, Vec::new());
-        for ticket in store.open_tickets(&now.id).await? {
-            let state = &mut *visit.state;
-            if let Some(running) = &mut state.running
-                && ticket.kind == TicketKind::Steering
-                && !running.tickets.contains(&ticket.id)
-                && let Some(Work { task: Task::Message(said), yes, .. }) =
-                    store.work_of(&ticket.id).await?
-                && self.admits(&said, yes, &now)
-            {
-                state.loans.remove(&ticket.id);
-                running.tickets.push(ticket.id.clone());
-                messages.push(Said { ticket: Some(ticket.id), ..*said });
-            }
-        }
-        Ok(messages)
-    }
-
-    async fn conclude(&mut self, ending: Ending) -> Ending {
-        self.visit = self.visit().await.ok();
-        match ending {
-            Ending::Cancelled if self.service.halting.is_cancelled() => Ending::Interrupted,
-            ending => ending,
-        }
     }
 }

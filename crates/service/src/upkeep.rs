@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use senota_events::{Body, Code, Result, SessionId};
+use senota_events::{Code, Result, SessionId};
 use senota_store::{Fire, JobWaker};
 
 use crate::Service;
@@ -44,7 +44,7 @@ async fn work(service: Service, waker: JobWaker) {
 
 /// apalis has no timer, so this wakes it when the next schedule is due.
 async fn keep_time(service: Service, waker: JobWaker) {
-    let (mut stuck_on, mut wakes) = (None, 0);
+    let (mut stuck_on, mut tries) = (None, 0);
     while !service.is_stopping() {
         let next = service.store.next_due().await.unwrap_or_else(|error| {
             service.host.report(&error);
@@ -55,9 +55,9 @@ async fn keep_time(service: Service, waker: JobWaker) {
             None => ROUND,
             Some(Ok(left)) => left.min(ROUND),
             Some(Err(_)) => {
-                wakes = if std::mem::replace(&mut stuck_on, next) == next { wakes + 1 } else { 0 };
-                if wakes == WAKES_BEFORE_MENDING {
-                    wakes = 0;
+                tries = if std::mem::replace(&mut stuck_on, next) == next { tries + 1 } else { 0 };
+                if tries == WAKES_BEFORE_MENDING {
+                    tries = 0;
                     service.report_failure(service.store.requeue_jobs(false).await);
                 }
                 waker.wake();
@@ -116,11 +116,11 @@ impl Service {
             if self.is_stopping() {
                 break;
             }
-            let Ok(visit) = self.visit(&id).await else { continue };
+            let Ok(mut visit) = self.visit(&id).await else { continue };
             let Ok(session) = visit.session().await else { continue };
             let is_idle = session.updated_at < idle_since && session.archived_at.is_none();
             if is_idle && visit.check_idle(&session).is_ok() {
-                visit.journal.append([Body::SessionArchived { idle: true }]).await?;
+                self.report_failure(visit.archive(&session, true).await);
             }
         }
         Ok(())

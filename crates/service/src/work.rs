@@ -42,8 +42,14 @@ pub(crate) enum Task {
 pub(crate) struct Loan {
     /// The variables of its sender's shell, keys among them.
     pub variables: Option<Variables>,
-    /// The bounds that it runs under, if a persona asked for it.
+    /// The bounds that its turn shares with others.
     pub chain: Option<Chain>,
+}
+
+impl Loan {
+    pub(crate) fn of(options: TurnOptions) -> Self {
+        Self { variables: options.environment, chain: None }
+    }
 }
 
 impl Work {
@@ -65,6 +71,7 @@ impl Work {
             },
             work: serde_json::to_string(self).expect("work is plain data"),
             key: None,
+            may_overtake: false,
         }
     }
 }
@@ -176,7 +183,9 @@ impl Visit {
         if session.queued >= MOST_QUEUED && ticket.kind != TicketKind::Resume {
             return Err(Code::QueueFull.with("session", &session.id).with("limit", MOST_QUEUED));
         }
-        if let (Some(variables), Some(_)) = (&loan.variables, &session.workspace) {
+        // Master's later turns get these too, and its commands may run on the host.
+        let is_kept = session.workspace.is_some() && ticket.author == Participant::Master;
+        if let Some(variables) = loan.variables.as_ref().filter(|_| is_kept) {
             self.service.store.set_environment(&session.id, &storable(variables)).await?;
         }
         self.service.store.add_ticket(ticket).await?;

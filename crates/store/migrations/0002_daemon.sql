@@ -67,7 +67,8 @@ CREATE TABLE tickets (
     session      TEXT NOT NULL,
     author       TEXT NOT NULL,
     kind         TEXT NOT NULL,
-    state        TEXT NOT NULL DEFAULT 'queued',
+    state        TEXT NOT NULL DEFAULT 'queued',  -- then 'running', 'waiting' for approval, 'done'
+    may_overtake INTEGER NOT NULL,
     after_seq    INTEGER NOT NULL,
     finished_seq INTEGER,
     error        TEXT,
@@ -92,15 +93,16 @@ CREATE TABLE inbox (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
     session TEXT NOT NULL,
     kind    TEXT NOT NULL,
-    subject TEXT NOT NULL DEFAULT '',  -- a call or a schedule, of which a session can have several
+    subject TEXT NOT NULL DEFAULT '',  -- what tells it from its session's others of that kind
+    persona TEXT,
     at      INTEGER NOT NULL,
     seq     INTEGER,  -- the event that it is about, or else
     firing  INTEGER,
     UNIQUE (session, kind, subject)
 ) STRICT;
 
-INSERT INTO inbox (session, kind, at, seq)
-SELECT id, iif(status = 'asked', 'question', 'approval'), updated_at,
+INSERT INTO inbox (session, persona, kind, at, seq)
+SELECT id, 'Agent', iif(status = 'asked', 'question', 'approval'), updated_at,
        (SELECT max(seq) FROM events
         WHERE session = id AND kind = iif(status = 'asked', 'turn_finished', 'approval_requested'))
 FROM sessions WHERE status IN ('asked', 'awaiting_approval') ORDER BY updated_at;
@@ -151,6 +153,7 @@ CREATE TABLE schedules (
     id         TEXT NOT NULL UNIQUE,
     session    TEXT NOT NULL,
     author     TEXT NOT NULL,
+    sponsor    TEXT NOT NULL,
     persona    TEXT,
     untrusted  INTEGER NOT NULL,
     cron       TEXT,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use senota_api::{Firing, Page, Schedule, ScheduleState};
-use senota_events::{Error, Result, ScheduleId};
+use senota_events::{Code, Error, Result, ScheduleId};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Row, SqliteConnection};
 
@@ -128,7 +128,7 @@ async fn run(
 }
 
 /// Misses in a row for one reason share a record, and are reported once.
-async fn miss(
+pub(crate) async fn miss(
     transaction: &mut SqliteConnection,
     schedule: &Schedule,
     missed: &Missed,
@@ -159,11 +159,13 @@ async fn miss(
         .bind(row::json(&missed.reason))
         .add(
             "INSERT OR REPLACE INTO inbox (session, kind, subject, at, firing)
-             VALUES (?, 'schedule_missed', ?, ?, last_insert_rowid())",
+             SELECT ?, 'schedule_missed', ?, ?, last_insert_rowid() WHERE ?",
         )
         .bind(schedule.session.as_str())
         .bind(schedule.id.as_str())
-        .bind(row::now());
+        .bind(row::now())
+        // Whoever paused or cancelled it needs no telling.
+        .bind(missed.reason.code() != Code::MissedWithdrawn);
     batch.run_within(transaction).await
 }
 

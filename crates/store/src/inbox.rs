@@ -20,7 +20,7 @@ impl Store {
         cursor: Option<&str>,
     ) -> Result<Page<InboxItem>> {
         let query = sqlx::query(
-            "SELECT i.id AS item, i.session, i.kind, i.at, s.title, e.payload, c.message, f.*,
+            "SELECT i.id AS item, i.session, i.kind, i.persona, i.at, s.title, e.payload, c.message, f.*,
                     CASE i.kind WHEN 'unknown_outcome' THEN
                         (SELECT payload FROM events
                          WHERE session = i.session AND seq < i.seq AND kind = 'model_replied'
@@ -96,6 +96,7 @@ fn item(row: &SqliteRow) -> sqlx::Result<InboxItem> {
         id: row.try_get("item")?,
         session: row.named("session")?,
         title: row.try_get("title")?,
+        persona: row.named_or_null("persona")?,
         at: row.time("at")?,
         matter,
     })

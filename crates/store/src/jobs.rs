@@ -46,7 +46,7 @@ impl Store {
     }
 
     fn worker(&self, waker: JobWaker, fire: Fire) -> BoxFuture<'static, Result<(), WorkerError>> {
-        let wakes = futures_util::stream::poll_fn(move |context| {
+        let alarms = futures_util::stream::poll_fn(move |context| {
             waker.0.register(context.waker());
             Poll::<Option<()>>::Pending
         });
@@ -54,7 +54,7 @@ impl Store {
         let storage = SqliteStorage::<ScheduleId>::new(self.pool()).with_config(config);
         // A name that was used a moment ago would be refused.
         let worker = WorkerBuilder::new(format!("daemon-{}", TicketId::generate()))
-            .backend(storage.poll_with_stream(wakes))
+            .backend(storage.poll_with_stream(alarms))
             .concurrency(JOBS_AT_ONCE)
             .build(move |schedule: ScheduleId| fire(schedule));
         Box::pin(worker.run())

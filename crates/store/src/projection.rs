@@ -1,8 +1,11 @@
 //! Keeps the other tables in step with the events, in the events' own transactions.
 
-use senota_events::{Body, Code, Ending, Outcome, Participant, Said, SessionId, Setup};
+use senota_events::{
+    Body, Code, Ending, Outcome, Participant, PersonaName, Said, SessionId, Setup,
+};
 
 use crate::batch::Batch;
+use crate::sessions::last_speaker;
 use crate::tickets::{self, Tickets};
 
 const TITLE_CHARACTERS: usize = 80;
@@ -137,35 +140,60 @@ fn participants(batch: &mut Batch, place: Place<'_>, body: &Body) {
 }
 
 fn inbox(batch: &mut Batch, Place { session, seq, at }: Place<'_>, body: &Body) {
-    const RAISE: &str =
-        "INSERT OR REPLACE INTO inbox (kind, subject, at, seq, session) VALUES (?, ?, ?, ?, ?)";
-    let statement = match body {
-        Body::CallFinished(result) if result.outcome == Outcome::UnknownOutcome => {
-            batch.add(RAISE).bind("unknown_outcome").bind(result.call.as_str()).bind(at).bind(seq)
-        }
-        Body::TurnFinished(Ending::Asked { .. }) => {
-            batch.add(RAISE).bind("question").bind("").bind(at).bind(seq)
-        }
-        // Its request is the event before.
-        Body::TurnFinished(Ending::AwaitingApproval) => {
-            batch.add(RAISE).bind("approval").bind("").bind(at).bind(seq - 1)
-        }
-        Body::TurnStarted { .. } | Body::TurnFinished(_) => {
-            batch.add("DELETE FROM inbox WHERE kind = 'approval' AND session = ?")
-        }
-        Body::UserMessage(Said { fired: Some(_), .. }) => batch.add(
-            "UPDATE OR REPLACE inbox SET kind = 'lapsed_approval'
-             WHERE kind = 'approval' AND session = ?",
-        ),
-        Body::UserMessage(_) => {
-            batch.add("DELETE FROM inbox WHERE kind IN ('question', 'approval') AND session = ?")
-        }
-        _ => return,
+    let mut raise = |kind: &str, subject: &str, seq: i64| {
+        batch
+            .add(concat!(
+                "INSERT OR REPLACE INTO inbox (kind, subject, at, seq, session, persona)
+                 SELECT ?, ?, ?, ?, id, ",
+                last_speaker!(),
+                " FROM sessions s WHERE id = ?"
+            ))
+            .bind(kind)
+            .bind(subject)
+            .bind(at)
+            .bind(seq)
+            .bind(session.as_str());
     };
-    statement.bind(session.as_str());
+    match body {
+        Body::CallFinished(result) if result.outcome == Outcome::UnknownOutcome => {
+            raise("unknown_outcome", result.call.as_str(), seq);
+        }
+        Body::TurnFinished(Ending::Asked { question }) => raise("question", question, seq),
+        // Its request is the event before.
+        Body::TurnFinished(Ending::AwaitingApproval) => raise("approval", "", seq - 1),
+        Body::TurnStarted { .. } | Body::TurnFinished(_) => {
+            batch
+                .add("DELETE FROM inbox WHERE kind = 'approval' AND session = ?")
+                .bind(session.as_str());
+        }
+        Body::UserMessage(said) => {
+            // The operator knows what their own message overtook, and must hear of the rest.
+            if said.fired.is_some() || said.untrusted {
+                batch
+                    .add("UPDATE OR REPLACE inbox SET kind = 'lapsed_approval' WHERE kind = 'approval' AND session = ?")
+                    .bind(session.as_str());
+            }
+            if said.fired.is_none() {
+                batch
+                    .add(
+                        "DELETE FROM inbox WHERE kind = 'question' AND persona = ? AND session = ?",
+                    )
+                    .bind(said.to.as_ref().map(PersonaName::as_str))
+                    .bind(session.as_str());
+            }
+        }
+        Body::ParticipantRemoved { participant: Participant::Persona(name) } => {
+            batch.add("DELETE FROM inbox WHERE kind = 'question' AND persona = ? AND session = ?");
+            batch.bind(name.as_str()).bind(session.as_str());
+        }
+        _ => {}
+    }
 }
 
 fn queue(batch: &mut Batch, place: Place<'_>, body: &Body) {
+    if let Body::UserMessage(_) = body {
+        tickets::end(batch, Tickets::Overtaken(place.session), Some(&Code::Cancelled.into()));
+    }
     match body {
         Body::UserMessage(Said { ticket: Some(ticket), to: None, .. }) => {
             batch.add("UPDATE tickets SET state = 'done', work = NULL WHERE id = ?");
@@ -182,7 +210,7 @@ fn queue(batch: &mut Batch, place: Place<'_>, body: &Body) {
                     tickets::deliver(batch, place);
                     None
                 }
-                Ending::AwaitingApproval => None,
+                Ending::AwaitingApproval => return tickets::wait(batch, place),
                 Ending::Failed { error } => Some(error.clone()),
                 Ending::Cancelled => Some(Code::Cancelled.into()),
                 Ending::Interrupted => {

@@ -9,7 +9,7 @@ use sqlx::{Row, SqliteConnection};
 use crate::batch::Batch;
 use crate::row::{self, Columns};
 use crate::store::begin;
-use crate::{Durability, Store, jobs};
+use crate::{Durability, Missed, Store, firings, jobs};
 
 impl Store {
     /// Keeps a new schedule.
@@ -19,8 +19,8 @@ impl Store {
             let mut transaction = begin(&mut database, Durability::Flushed).await?;
             sqlx::query(
                 "INSERT INTO schedules (id, session, author, persona, untrusted, cron, time_zone,
-                                        created_at, message, state)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'active')",
+                                        created_at, message, sponsor, state)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'active')",
             )
             .bind(schedule.id.as_str())
             .bind(schedule.session.as_str())
@@ -31,6 +31,7 @@ impl Store {
             .bind(&schedule.time_zone)
             .bind(schedule.created_at.as_microsecond())
             .bind(&schedule.message)
+            .bind(schedule.sponsor.to_string())
             .execute(&mut *transaction)
             .await?;
             set(&mut transaction, &schedule.id, schedule.state, schedule.next_at).await?;
@@ -45,6 +46,7 @@ impl Store {
         seen: &Schedule,
         state: ScheduleState,
         next_at: Option<Timestamp>,
+        overdue: Option<&Missed>,
     ) -> Result<bool> {
         let change = async {
             let mut database = self.database().await;
@@ -52,24 +54,28 @@ impl Store {
             if !is_unchanged(&mut transaction, seen).await? {
                 return Ok(false);
             }
+            if let Some(missed) = overdue {
+                firings::miss(&mut transaction, seen, missed).await?;
+            }
             set(&mut transaction, &seen.id, state, next_at).await?;
             transaction.commit().await.map(|()| true)
         };
         change.await.map_err(|cause| self.failure(cause))
     }
 
-    /// Cancels the schedules that one participant made in a session.
+    /// Cancels the schedules of a session that were made for a client, or that a persona answers.
     pub async fn cancel_schedules_of(
         &self,
-        author: &Participant,
+        participant: &Participant,
         session: &SessionId,
     ) -> Result<()> {
         let mut batch = Batch::new(Durability::Flushed);
         batch.add(
             "UPDATE schedules SET state = 'cancelled', next_at = NULL
-             WHERE author = ? AND session = ? AND state IN ('active', 'paused')",
+             WHERE ? IN (sponsor, 'persona:' || persona) AND session = ?
+               AND state IN ('active', 'paused')",
         );
-        batch.bind(author.to_string()).bind(session.as_str());
+        batch.bind(participant.to_string()).bind(session.as_str());
         self.commit(batch).await
     }
 
@@ -154,6 +160,7 @@ fn read(row: &SqliteRow) -> sqlx::Result<Schedule> {
         id: row.named("id")?,
         session: row.named("session")?,
         author: row.named("author")?,
+        sponsor: row.named("sponsor")?,
         to: row.named_or_null("persona")?,
         message: row.try_get("message")?,
         untrusted: row.try_get("untrusted")?,

@@ -11,6 +11,17 @@ use crate::lease::Lease;
 use crate::row::{self, Columns};
 use crate::{Durability, Store};
 
+/// The persona of the session `s` that was last addressed or had the last turn, or else its first.
+macro_rules! last_speaker {
+    () => {
+        "(SELECT substr(participant, 9) FROM participants
+          WHERE session = s.id AND participant LIKE 'persona:%'
+          ORDER BY addressed_at DESC, rowid LIMIT 1)"
+    };
+}
+
+pub(crate) use last_speaker;
+
 macro_rules! select_sessions {
     ($rest:literal) => {
         concat!(
@@ -18,9 +29,10 @@ macro_rules! select_sessions {
                     delivery, model, mode, parent, forked_from,
                 (SELECT json_group_array(participant ORDER BY rowid) FROM participants
                  WHERE session = s.id) AS participants,
-                (SELECT substr(participant, 9) FROM participants
-                 WHERE session = s.id AND participant LIKE 'persona:%'
-                 ORDER BY addressed_at DESC, rowid LIMIT 1) AS persona,
+                coalesce((SELECT persona FROM inbox WHERE session = s.id AND kind = 'question'
+                          ORDER BY id DESC LIMIT 1), ",
+            last_speaker!(),
+            ") AS persona,
                 (SELECT name FROM personas WHERE main_session = s.id) AS main_of,
                 (SELECT json_group_array(target) FROM session_references
                  WHERE session = s.id) AS targets,
@@ -111,6 +123,16 @@ impl Store {
             return Err(Code::SessionAmbiguous.with("session", prefix));
         }
         found.pop().ok_or_else(|| Code::SessionNotFound.with("session", prefix))
+    }
+
+    /// The persona whose turn was the last in a session, or that has been addressed since.
+    pub async fn last_speaker(&self, session: &SessionId) -> Result<Option<PersonaName>> {
+        let query = sqlx::query(concat!(
+            "SELECT ",
+            last_speaker!(),
+            " AS name FROM sessions s WHERE id = $1"
+        ));
+        Ok(self.one(query.bind(session.as_str()), |row| row.named_or_null("name")).await?.flatten())
     }
 
     /// The `provider/model` of a persona's last turn in a session.

@@ -3,7 +3,7 @@
 //! A ticket starts in the transaction that journals its message or its turn, and ends in the one
 //! that ends that turn, so no crash can lose one or run it twice.
 
-use senota_api::{Ticket, TicketState};
+use senota_api::Ticket;
 use senota_events::{Body, Code, Ending, Error, Participant, Result, SessionId, TicketId};
 use serde::Deserialize;
 use sqlx::Row;
@@ -44,13 +44,15 @@ pub struct NewTicket {
     pub author: Participant,
     /// What it asks for.
     pub kind: TicketKind,
+    /// Whether it may drop a call that was already waiting for approval.
+    pub may_overtake: bool,
     /// All that is needed to do it, as JSON.
     pub work: String,
     /// Its author's idempotency key, and a digest of what was sent with that.
     pub key: Option<(String, String)>,
 }
 
-/// A ticket that is queued or running.
+/// A ticket that is queued, or whose turn is running or waits for an approval.
 #[derive(Clone, Debug)]
 pub struct OpenTicket {
     /// Its id.
@@ -59,12 +61,25 @@ pub struct OpenTicket {
     pub author: Participant,
     /// What it asks for.
     pub kind: TicketKind,
-    /// Whether it waits for a turn.
-    pub is_queued: bool,
+    /// Whether it may drop a call that was already waiting for approval.
+    pub may_overtake: bool,
     /// Whether a schedule asked for it.
     pub is_scheduled: bool,
     /// The session's last `seq` when it was accepted.
     pub after: u64,
+    state: String,
+}
+
+impl OpenTicket {
+    /// Whether it waits for a turn.
+    pub fn is_queued(&self) -> bool {
+        self.state == "queued"
+    }
+
+    /// Whether its turn has stopped for an approval, and has not ended since.
+    pub fn is_waiting(&self) -> bool {
+        self.state == "waiting"
+    }
 }
 
 impl Store {
@@ -78,7 +93,8 @@ impl Store {
     /// One of a session's tickets, with how its turn ended.
     pub async fn ticket(&self, session: &SessionId, id: &str) -> Result<Ticket> {
         let query = sqlx::query(
-            "SELECT t.id, t.session, t.author, t.state, t.after_seq, t.error, e.payload
+            "SELECT t.id, t.session, t.author, t.after_seq, t.error, e.payload,
+                    iif(t.state = 'waiting', 'done', t.state) AS state
              FROM tickets t LEFT JOIN events e ON e.session = t.session AND e.seq = t.finished_seq
              WHERE t.id = $1 AND t.session = $2",
         );
@@ -117,10 +133,10 @@ impl Store {
         self.one(query, |row| Ok((row.named("id")?, row.try_get("digest")?))).await
     }
 
-    /// A session's queued and running tickets, oldest first.
+    /// A session's open tickets, oldest first.
     pub async fn open_tickets(&self, session: &SessionId) -> Result<Vec<OpenTicket>> {
         let query = sqlx::query(
-            "SELECT id, author, kind, state, firing IS NOT NULL AS is_scheduled, after_seq
+            "SELECT id, author, kind, state, may_overtake, firing IS NOT NULL AS is_scheduled, after_seq
              FROM tickets WHERE session = $1 AND state <> 'done' ORDER BY rowid",
         );
         let tickets = self.all(query.bind(session.as_str()), |row| {
@@ -128,7 +144,8 @@ impl Store {
                 id: row.named("id")?,
                 author: row.named("author")?,
                 kind: row.named("kind")?,
-                is_queued: row.named::<TicketState>("state")? == TicketState::Queued,
+                may_overtake: row.try_get("may_overtake")?,
+                state: row.try_get("state")?,
                 is_scheduled: row.try_get("is_scheduled")?,
                 after: row.try_get("after_seq")?,
             })
@@ -155,7 +172,8 @@ impl Store {
     /// The sessions that have queued work, or a turn that is running or was when its runner died.
     pub async fn unsettled_sessions(&self) -> Result<Vec<SessionId>> {
         let query = sqlx::query(
-            "SELECT session FROM tickets INDEXED BY open_tickets WHERE state <> 'done'
+            "SELECT session FROM tickets INDEXED BY open_tickets
+             WHERE state <> 'done' AND state <> 'waiting'
              UNION SELECT id FROM sessions INDEXED BY running_sessions WHERE status = 'running'",
         );
         self.all(query, |row| row.named("session")).await
@@ -167,8 +185,9 @@ impl NewTicket {
         let (key, digest) = self.key.clone().unzip();
         batch
             .add(
-                "INSERT INTO tickets (id, session, author, kind, work, key, digest, firing, after_seq)
-                 SELECT ?, ?, ?, ?, ?, ?, ?, ?, max(seq) FROM events WHERE session = ?",
+                "INSERT INTO tickets (id, session, author, kind, work, key, digest, firing,
+                                      may_overtake, after_seq)
+                 SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, max(seq) FROM events WHERE session = ?",
             )
             .bind(self.id.as_str())
             .bind(self.session.as_str())
@@ -178,6 +197,7 @@ impl NewTicket {
             .bind(key)
             .bind(digest)
             .bind(firing)
+            .bind(self.may_overtake)
             .bind(self.session.as_str());
     }
 }
@@ -187,6 +207,8 @@ impl NewTicket {
 pub(crate) enum Tickets<'a> {
     /// Those of the turn that ends at this place.
     Running(Place<'a>),
+    /// Those of the turn that waits for an approval, if one does.
+    Overtaken(&'a SessionId),
     Dropped(&'a TicketId),
 }
 
@@ -194,9 +216,16 @@ pub(crate) enum Tickets<'a> {
 pub(crate) fn end(batch: &mut Batch, tickets: Tickets<'_>, failure: Option<&Error>) {
     let (chosen, name, seq, error) = match tickets {
         Tickets::Running(place) => (
-            "session = ? AND state <> 'done' AND state = 'running'",
+            "session = ? AND state <> 'done' AND state <> 'queued'",
             place.session.as_str(),
             Some(place.seq),
+            None,
+        ),
+        Tickets::Overtaken(session) => (
+            "session = ? AND state <> 'done' AND state = 'waiting'
+             AND (SELECT status FROM sessions WHERE id = session) = 'awaiting_approval'",
+            session.as_str(),
+            None,
             None,
         ),
         Tickets::Dropped(id) => ("id = ? AND state <> 'done'", id.as_str(), None, failure),
@@ -222,19 +251,31 @@ pub(crate) fn end(batch: &mut Batch, tickets: Tickets<'_>, failure: Option<&Erro
         .bind(failure.map(row::json))
         .bind(name);
     batch
-        .add("UPDATE tickets SET state = 'done', finished_seq = ?, error = ? WHERE")
+        .add("UPDATE tickets SET state = 'done', finished_seq = coalesce(finished_seq, ?), error = ? WHERE")
         .more(chosen)
         .bind(seq)
         .bind(error.map(row::json))
         .bind(name);
 }
 
+/// The sender of each has its reply, but a firing ends only with the rest of the turn.
+pub(crate) fn wait(batch: &mut Batch, place: Place<'_>) {
+    batch
+        .add(
+            "UPDATE tickets SET state = 'waiting', finished_seq = ?
+             WHERE session = ? AND state <> 'done' AND state = 'running'",
+        )
+        .bind(place.seq)
+        .bind(place.session.as_str());
+}
+
 /// Nobody is there to send a scheduled message again, so its turn goes on by itself.
 pub(crate) fn requeue_scheduled(batch: &mut Batch, session: &SessionId) {
     batch
         .add(
-            "UPDATE tickets SET state = 'queued', kind = 'restart', restarts = restarts + 1
-             WHERE session = ? AND state <> 'done' AND state = 'running'
+            "UPDATE tickets SET state = 'queued', kind = 'restart', restarts = restarts + 1,
+                                finished_seq = NULL
+             WHERE session = ? AND state <> 'done' AND state <> 'queued'
                AND firing IS NOT NULL AND restarts < ?",
         )
         .bind(session.as_str())
@@ -249,7 +290,7 @@ pub(crate) fn deliver(batch: &mut Batch, place: Place<'_>) {
             "INSERT INTO deliveries (session, seq, schedule)
              SELECT s.id, ?, (SELECT schedule FROM firings WHERE id = t.firing)
              FROM tickets t JOIN sessions s ON s.id = t.session
-             WHERE t.session = ? AND t.state <> 'done' AND t.state = 'running'
+             WHERE t.session = ? AND t.state <> 'done' AND t.state <> 'queued'
                AND s.delivery IS NOT NULL
                AND (t.firing IS NOT NULL OR s.delivery NOT IN (t.author, 'client:master'))
              ORDER BY t.rowid LIMIT 1",

@@ -47,29 +47,42 @@ impl Store {
         self.one(query.bind(hex::encode(Sha256::digest(secret))), read).await
     }
 
-    /// Changes a token's level.
-    pub async fn set_token_level(&self, id: &TokenId, level: TokenLevel) -> Result<()> {
+    /// The token with this id, or the one working token with this name.
+    pub async fn find_token(&self, id_or_name: &str) -> Result<Token> {
+        let query = sqlx::query("SELECT * FROM tokens WHERE name = $1 AND revoked_at IS NULL");
+        match (self.token(id_or_name).await, &self.all(query.bind(id_or_name), read).await?[..]) {
+            (Err(_), [named]) => Ok(named.clone()),
+            (by_id, _) => by_id,
+        }
+    }
+
+    /// Changes a token's level. Schedules that it made as an admin end with that.
+    pub async fn set_token_level(&self, token: &Token, level: TokenLevel) -> Result<()> {
         let mut batch = Batch::new(Durability::Flushed);
         batch.add("UPDATE tokens SET level = ? WHERE id = ?");
-        batch.bind(level.to_string()).bind(id.as_str());
+        batch.bind(level.to_string()).bind(token.id.as_str());
+        if (token.level, level) == (TokenLevel::Admin, TokenLevel::Normal) {
+            cancel_schedules(&mut batch, &token.id);
+        }
         self.commit(batch).await
     }
 
-    /// Revokes a token, and cancels the schedules that it made or had a persona make.
+    /// Revokes a token, and cancels the schedules that were made for it.
     pub async fn revoke_token(&self, id: &TokenId) -> Result<()> {
         let mut batch = Batch::new(Durability::Flushed);
-        batch
-            .add("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE id = ?")
-            .bind(row::now())
-            .bind(id.as_str())
-            .add(
-                "UPDATE schedules SET state = 'cancelled', next_at = NULL
-                 WHERE state IN ('active', 'paused') AND 'client:' || ? IN
-                     (author, (SELECT creator FROM sessions WHERE id = session AND untrusted))",
-            )
-            .bind(id.as_str());
+        batch.add("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?) WHERE id = ?");
+        batch.bind(row::now()).bind(id.as_str());
+        cancel_schedules(&mut batch, id);
         self.commit(batch).await
     }
+}
+
+fn cancel_schedules(batch: &mut Batch, token: &TokenId) {
+    batch.add(
+        "UPDATE schedules SET state = 'cancelled', next_at = NULL
+         WHERE state IN ('active', 'paused') AND sponsor = 'client:' || ?",
+    );
+    batch.bind(token.as_str());
 }
 
 fn read(row: &SqliteRow) -> sqlx::Result<Token> {

@@ -151,6 +151,12 @@ impl Running {
         self.wait()
     }
 
+    /// Sends it what `kill` sends, and waits.
+    pub fn terminate(self) -> Run {
+        kill_process(Pid::from_child(&self.0), Signal::TERM).unwrap();
+        self.wait()
+    }
+
     /// `kill -9`.
     pub fn kill(mut self) {
         self.0.kill().unwrap();

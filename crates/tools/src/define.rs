@@ -104,6 +104,7 @@ impl Report {
             note: String::new(),
             changes: Vec::new(),
             confinement: None,
+            untrusted: false,
         }
     }
 

@@ -96,6 +96,8 @@ pub struct Report {
     pub changes: Vec<FileChange>,
     /// What the operating system enforced, if a process was started.
     pub confinement: Option<Value>,
+    /// Whether the output has words that are not the operator's.
+    pub untrusted: bool,
 }
 
 /// Why a call did not work, worded for the model: the cause first, then what to try.

@@ -2,8 +2,8 @@
 
 use console::style;
 use senota_api::{
-    ConfirmDelivery, Delivery, DismissInboxItem, GetInboxItem, InboxItem, ListDeliveries,
-    ListInbox, Matter, Verdict,
+    ConfirmDelivery, CreateSession, Delivery, DismissInboxItem, GetInboxItem, InboxItem,
+    ListDeliveries, ListInbox, Matter, Verdict,
 };
 use senota_events::{Code, Preview, Result, SessionId};
 
@@ -40,17 +40,22 @@ pub(super) async fn run(app: &App, command: Option<InboxCommand>, json: bool) ->
             decide(item(id).await?, verdict, None)?
         }
         InboxCommand::Deny { id, reason } => decide(item(id).await?, Verdict::Deny, reason)?,
-        InboxCommand::Answer { id, text } => {
-            (item(id).await?, Input::Message { text, attachments: Vec::new() })
-        }
+        InboxCommand::Answer { id, text } => match item(id).await? {
+            item @ InboxItem { matter: Matter::Question { .. }, .. } => {
+                (item, Input::Message { text, attachments: Vec::new() })
+            }
+            other => return Err(other.wrong_verb()),
+        },
         InboxCommand::Retry { id } => (item(id.clone()).await?, Input::Retry(id)),
     };
-    Conversation::join(app, item.session.as_str(), None, json).await?.run_once(input).await
+    let choices =
+        CreateSession { persona: item.persona.map(String::from), ..CreateSession::default() };
+    Conversation::join(app, item.session.as_str(), choices, json).await?.run_once(input).await
 }
 
 fn decide(item: InboxItem, verdict: Verdict, reason: Option<String>) -> Result<(InboxItem, Input)> {
     let Matter::Approval { request } = &item.matter else {
-        return Err(Code::ApprovalNotFound.with("session", item.session));
+        return Err(item.wrong_verb());
     };
     let input = Input::Decide { call: request.call.to_string(), verdict, reason };
     Ok((item, input))

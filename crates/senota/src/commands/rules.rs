@@ -31,6 +31,7 @@ fn row(screen: Screen, rule: &Rule) -> Vec<String> {
         rule.id.to_string(),
         lasts,
         rule.workspace.clone().unwrap_or_default(),
+        rule.persona.to_string(),
         crossings.join(", "),
         describe::coverage(screen, &rule.tool, &rule.coverage),
     ]

@@ -4,23 +4,29 @@ use std::num::NonZeroU32;
 
 use futures_util::TryStreamExt;
 use senota_api::{
-    AddParticipant, AddReference, ArchiveSession, CancelTurn, EraseSession, ForkSession, Frame,
-    GetSession, ListEvents, ListSessions, RemoveParticipant, RemoveReference, RestoreSession,
-    SearchSessions, Session, SetDelivery, Signal, UpdateSession,
+    AddParticipant, AddReference, ArchiveSession, CancelTurn, CreateSession, EraseSession,
+    ForkSession, Frame, GetSession, ListEvents, ListSessions, RemoveParticipant, RemoveReference,
+    RestoreSession, SearchSessions, Session, SetDelivery, Signal, UpdateSession,
 };
 use senota_events::{Code, Result};
 
-use super::chat::{Conversation, Input};
+use super::chat::{Conversation, Input, absolute_model};
 use crate::app::App;
 use crate::cli::SessionCommand;
 use crate::exit::Exit;
 use crate::terminal::{
     Replay, Screen, ask_line, describe, joined, local_time, print_json, print_line, print_list,
+    reader_has_gone,
 };
 
 pub(super) async fn run(app: &App, command: SessionCommand) -> Result<Exit> {
     if let SessionCommand::Regenerate { id, model } = command {
-        return Conversation::join(app, &id, model, false).await?.run_once(Input::Regenerate).await;
+        let choices =
+            CreateSession { model: model.map(absolute_model), ..CreateSession::default() };
+        return Conversation::join(app, &id, choices, false)
+            .await?
+            .run_once(Input::Regenerate)
+            .await;
     }
     if let Some(changed) = carry_out(app, command).await? {
         app.screen.note(&facts(app.screen, &changed));
@@ -148,7 +154,9 @@ async fn watch(app: &App, id: String, after: Option<u64>, json: bool) -> Result<
         app.link().await?.follow(&session.id, after.unwrap_or(session.last_seq)).await?;
     app.screen.note(&facts(app.screen, &session));
     let mut replay = Replay::new(app.screen);
-    while let Some(frame) = frames.try_next().await? {
+    while !reader_has_gone()
+        && let Some(frame) = frames.try_next().await?
+    {
         match frame {
             Frame::Event(event) if json => print_json(&event)?,
             Frame::Event(event) => replay.line(&event).map_or(Ok(()), |line| print_line(&line))?,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use senota_config::Network;
 use senota_events::{Code, Error, Result};
 
-use super::{Record, stop};
+use super::{Record, start_in_background, stop};
 use crate::app::App;
 
 const UNIT: &str = "senota.service";
@@ -42,25 +42,39 @@ pub(crate) async fn install(app: &App) -> Result<()> {
         .map_err(failure)?;
     systemctl(&["daemon-reload"])?;
     systemctl(&["enable", UNIT])?;
-    if Record::find(&app.home).await?.is_some() {
+    let was_running = Record::find(&app.home).await?.is_some();
+    if was_running {
         stop(app, false).await?;
     }
-    systemctl(&["restart", UNIT])?;
-
+    let record = match start_service(app).await {
+        Ok(record) => record,
+        Err(error) => {
+            // Leave things as they were.
+            uninstall(app)?;
+            if was_running {
+                start_in_background(app).await?;
+            }
+            return Err(error);
+        }
+    };
+    let facts = [("address", &*record.address.to_string()), ("path", &path.to_string_lossy())];
+    app.screen.note(&app.screen.text("daemon.installed", &facts));
     for (provider, variable, _) in settings.keys_in_environment("") {
         let warning = Code::KeyNotStored.with("provider", provider).with("variable", variable);
         app.screen.warning(&warning.with("path", app.home.settings_file().display()));
     }
+    Ok(())
+}
+
+async fn start_service(app: &App) -> Result<Record> {
+    systemctl(&["restart", UNIT]).map_err(|error| error.recode(Code::DaemonFailed))?;
     for _ in 0..TRIES_TO_FIND {
         if let Some(record) = Record::find(&app.home).await? {
-            let facts =
-                [("address", &*record.address.to_string()), ("path", &path.to_string_lossy())];
-            app.screen.note(&app.screen.text("daemon.installed", &facts));
-            return Ok(());
+            return Ok(record);
         }
         tokio::time::sleep(PAUSE).await;
     }
-    Err(Code::DaemonFailed.with("cause", "see `journalctl --user -u senota`"))
+    Err(Code::DaemonFailed.with("cause", "the service never began to listen"))
 }
 
 pub(crate) fn uninstall(app: &App) -> Result<()> {

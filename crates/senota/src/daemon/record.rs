@@ -5,6 +5,7 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use senota_config::Home;
@@ -21,6 +22,8 @@ const TRIES_TO_CLAIM: u32 = 25;
 pub(crate) struct Record {
     pub pid: u32,
     pub address: SocketAddr,
+    /// A master token for this run alone, so that commands need not know `SENOTA_TOKEN`.
+    pub token: String,
 }
 
 /// The right to be the daemon of a data folder.
@@ -54,7 +57,7 @@ fn locked(home: &Home) -> Result<Option<File>> {
 impl Claim {
     pub(crate) async fn take(home: &Home) -> Result<Self> {
         home.data()?;
-        let file = File::options().create(true).append(true).open(home.daemon_record());
+        let file = File::options().create(true).append(true).mode(0o600).open(home.daemon_record());
         let claim = Self(file.map_err(|cause| failure(home, &cause))?, home.clone());
         loop {
             for _ in 0..TRIES_TO_CLAIM {
@@ -71,13 +74,14 @@ impl Claim {
     }
 
     /// Says where this process listens.
-    pub(crate) fn announce(&self, mut address: SocketAddr) -> Result<()> {
+    pub(crate) fn announce(&self, mut address: SocketAddr, token: String) -> Result<()> {
         match address.ip() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
             IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
             _ => {}
         }
-        let record = serde_json::json!(Record { pid: std::process::id(), address }).to_string();
+        let record =
+            serde_json::json!(Record { pid: std::process::id(), address, token }).to_string();
         (&self.0).write_all(record.as_bytes()).map_err(|cause| failure(&self.1, &cause))
     }
 

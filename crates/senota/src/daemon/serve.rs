@@ -24,11 +24,13 @@ pub(crate) async fn serve(app: &App) -> Result<()> {
     let _ = std::env::set_current_dir("/");
 
     let (service, store) = app.host(Role::Daemon).await?;
-    claim.announce(listener.address())?;
+    let for_commands = senota_config::random_token();
+    claim.announce(listener.address(), for_commands.clone())?;
+    let tokens = [token, for_commands.into()];
     let (screen, address) = (app.screen, listener.address().to_string());
     screen.log(&screen.text("daemon.listening", &[("address", &address)]));
     tokio::select! {
-        () = listener.serve(service.clone(), &token, || drop(claim.withdraw())) => {}
+        () = listener.serve(service.clone(), &tokens, || drop(claim.withdraw())) => {}
         () = obey(signals, &service) => {}
     }
     drop(service);

@@ -19,7 +19,9 @@ pub(crate) use approval::{ask_decision, request_card};
 pub(crate) use editor::{Editor, Interjector};
 pub(crate) use line::ask_line;
 pub(crate) use picker::pick_model;
-pub(crate) use print::{inert, joined, local_time, print_json, print_line, print_list, written};
+pub(crate) use print::{
+    inert, joined, local_time, print_json, print_line, print_list, reader_has_gone, written,
+};
 pub(crate) use replay::Replay;
 pub(crate) use screen::Screen;
 pub(crate) use view::View;

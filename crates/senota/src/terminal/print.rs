@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use console::{Alignment, measure_text_width, pad_str, style};
 use jiff::Timestamp;
@@ -10,6 +11,8 @@ use senota_events::{Code, Result};
 use serde::Serialize;
 
 use super::Screen;
+
+static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
 
 /// `text` with whatever could steer a terminal, or hide text from its reader, spelled out.
 pub(crate) fn inert(text: &str) -> String {
@@ -32,11 +35,18 @@ fn is_active(character: char) -> bool {
 /// A reader that has gone, as `head` does, is no failure; a full disk is.
 pub(crate) fn written(result: io::Result<()>) -> Result<()> {
     match result {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Code::OutputFailed.with("cause", cause))
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {
+            READER_HAS_GONE.store(true, Ordering::Relaxed);
         }
-        _ => Ok(()),
+        Err(cause) => return Err(Code::OutputFailed.with("cause", cause)),
+        Ok(()) => {}
     }
+    Ok(())
+}
+
+/// Whether a command that would print for ever can stop.
+pub(crate) fn reader_has_gone() -> bool {
+    READER_HAS_GONE.load(Ordering::Relaxed)
 }
 
 pub(super) fn print(text: &str) -> Result<()> {

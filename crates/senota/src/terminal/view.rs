@@ -183,7 +183,9 @@ impl View {
     /// Takes in the events before those that will be followed. If their last turn was interrupted,
     /// nobody has been told yet which of its calls have an unknown outcome.
     pub(crate) fn recall(&mut self, events: &[Event]) {
-        events.iter().for_each(|event| self.learn_calls(event));
+        for event in events {
+            self.learn_calls(event);
+        }
         let is_start = |event: &Event| matches!(event.body, Body::TurnStarted { .. });
         for event in &events[events.iter().rposition(is_start).unwrap_or(0)..] {
             if let Body::CallFinished(

@@ -178,7 +178,7 @@ fn a_turn_that_outlasts_the_grace_is_recorded_as_interrupted() {
 }
 
 #[test]
-fn ctrl_c_cancels_the_daemons_turn_and_a_dead_daemon_is_reported() {
+fn ctrl_c_or_kill_cancels_the_daemons_turn_and_a_dead_daemon_is_reported() {
     let senota = senota([Reply::Stall(String::new())]);
     let daemon = senota.daemon();
     let chat = senota.spawn(&["chat", "go"]);
@@ -188,6 +188,11 @@ fn ctrl_c_cancels_the_daemons_turn_and_a_dead_daemon_is_reported() {
 
     let chat = senota.spawn(&["chat", "go"]);
     wait_until("the request arrives", || senota.model.requests().len() == 2);
+    chat.terminate().exits(130);
+    assert_eq!(senota.events("turn_finished")[0]["status"], "cancelled");
+
+    let chat = senota.spawn(&["chat", "go"]);
+    wait_until("the request arrives", || senota.model.requests().len() == 3);
     daemon.kill();
     assert_has(&chat.wait().exits(1).stderr, "error[daemon_unreachable]");
 }
@@ -208,6 +213,12 @@ fn install_sets_up_a_user_service_with_this_shells_settings() {
     let _background = Background(&senota);
     let unit = || senota.read("../.config/systemd/user/senota.service");
     assert_has(&senota.run(&["daemon", "install"]).exits(1).stderr, "Failed to connect to bus");
+    assert_eq!(unit(), None);
+
+    senota.run(&["daemon", "start", "--background"]).exits(0);
+    write_program(&senota, "../bin/systemctl", r#"[ "$2" != restart ]"#);
+    assert_has(&senota.run(&["daemon", "install"]).exits(1).stderr, "error[daemon_failed]");
+    senota.run(&["daemon", "status"]).exits(0);
     assert_eq!(unit(), None);
 
     write_program(&senota, "../bin/systemctl", manager);

@@ -119,3 +119,26 @@ fn a_helper_is_held_to_the_mode_of_the_session_that_it_works_for() {
         json!(["persona_write"])
     );
 }
+
+#[test]
+fn an_approval_neither_parts_a_conversation_nor_renews_its_bounds() {
+    let senota = with_pair([
+        delegate("Bea", "one"),
+        say("1"),
+        delegate("Bea", "two"),
+        say("2"),
+        delegate("Bea", "three"),
+        done(),
+    ]);
+    senota.configure("[delegation]\nmax_rounds = 2\n");
+    let mut terminal = senota.terminal(&["chat", "--mode", "ask", "go"]);
+    for task in ["one", "two", "three"] {
+        terminal.expect(&format!("\"task\": \"{task}\""));
+        terminal.answer("Allow?", "y\r");
+    }
+    terminal.exits(0);
+
+    let requests = senota.model.requests();
+    assert!(requests[3].messages().starts_with(requests[1].messages()));
+    assert_has(&senota.model.heard(), "Nothing was handed over");
+}

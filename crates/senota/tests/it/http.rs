@@ -146,7 +146,7 @@ fn a_token_that_asks_too_fast_is_refused_and_master_is_not() {
 }
 
 #[test]
-fn the_master_token_is_never_stored_or_sent_to_a_model() {
+fn a_token_is_never_stored_or_sent_to_a_model() {
     const TOKEN: &str = "a-token-of-my-own-choosing";
     let mut senota = senota([done()]);
     senota.set("SENOTA_TOKEN", TOKEN);
@@ -154,9 +154,15 @@ fn the_master_token_is_never_stored_or_sent_to_a_model() {
 
     senota.run(&["chat", &format!("my token is {TOKEN}")]).exits(0);
     senota.run(&["schedule", "add", "--in", "1h", TOKEN]).exits(0);
+    let other = daemon.client("plugin", "normal").0.token.unwrap();
+    let message =
+        json!({"text": other, "attachments": [{"path": TOKEN, "text": ""}], "wait": true});
+    daemon.master.post(&format!("{}/messages", daemon.master.session(json!({}))), message).is(200);
 
     assert_lacks(&senota.model.requests()[0].body.to_string(), TOKEN);
-    assert!(!crate::holds(&senota.home(), TOKEN));
+    assert!(!crate::holds(&senota.home(), TOKEN) && !crate::holds(&senota.home(), &other));
+    senota.set("SENOTA_TOKEN", "");
+    senota.run(&["daemon", "status"]).exits(0);
     senota.set("SENOTA_TOKEN", "another-token-of-some-length");
     assert_has(&senota.run(&["session", "list"]).exits(1).stderr, "error[token_rejected]");
     daemon.kill();

@@ -135,7 +135,10 @@ fn a_question_survives_a_restart_and_the_next_message_answers_it() {
     let (item, id) = only_item(&senota);
     assert_eq!((&item["kind"], &item["question"]), (&json!("question"), &json!("Which colour?")));
     assert_has(&senota.run(&["inbox"]).exits(0).stdout, "question  Which colour?");
-    assert_has(&senota.run(&["inbox", "retry", &id]).exits(1).stderr, "error[not_retryable]");
+    assert_has(
+        &senota.run(&["inbox", "retry", &id]).exits(1).stderr,
+        "with one of: answer, dismiss",
+    );
 
     senota.run(&["inbox", "answer", &id, "blue"]).exits(0);
 
@@ -173,4 +176,49 @@ fn an_unknown_outcome_is_listed_and_retrying_asks_the_model_and_not_the_host() {
         assert_eq!(senota.run(&["inbox", "--json"]).stdout, "");
         drop(daemon);
     }
+}
+
+#[test]
+fn neither_a_guest_nor_an_old_ticket_drops_the_approval_that_waits() {
+    let senota = senota([say(&write_outside("one")), done(), say(&write_outside("two")), done()]);
+    let daemon = senota.daemon();
+    let master = &daemon.master;
+    let (guest, id) = daemon.client("guest", "normal");
+    let path = master.session(json!({"workspace": senota.work}));
+    master.request("PUT", &format!("{path}/participants/{id}"), Value::Null).is(200);
+    let old = guest.ask(&path, "first");
+    decide(master, json!({"decision": "once", "wait": true})).is(200);
+    master.ask(&path, "second");
+
+    guest
+        .post(&format!("{path}/cancel"), json!({"ticket": old["id"]}))
+        .refuses(409, "nothing_to_cancel");
+    let chatter = guest.send(&path, "lol");
+    assert_has(
+        &senota.run(&["inbox", "answer", &only_item(&senota).1, "yes"]).exits(1).stderr,
+        "approve, deny",
+    );
+
+    decide(master, json!({"decision": "once"})).is(202);
+    master.finish(&chatter);
+    assert!(senota.read("../two").is_some());
+}
+
+#[test]
+fn a_script_whose_message_is_stuck_behind_an_approval_is_told_and_does_not_hang() {
+    let gate = Gate::default();
+    let senota = senota([gate.hold(&write_outside("outside")), done()]);
+    let daemon = senota.daemon();
+    let path = daemon.master.session(json!({"workspace": senota.work}));
+    daemon.master.send(&path, "one");
+    let chat = senota.spawn(&["chat", "--continue", "two"]);
+    wait_until("both are in", || {
+        !senota.model.requests().is_empty() && daemon.master.get(&path).body["queued"] == 1
+    });
+
+    gate.open();
+
+    assert_has(&chat.wait().exits(3).stderr, "Your message stays queued");
+    senota.run(&["inbox", "approve", &only_item(&senota).1]).exits(0);
+    wait_until("it is answered", || senota.model.heard() == "two");
 }

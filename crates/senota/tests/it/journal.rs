@@ -153,6 +153,9 @@ fn data_of_format_1_opens_whole() {
     assert_eq!(senota.run(&["artifact", uri]).exits(0).stdout, "kept\n");
     assert_has(&senota.run(&["rules"]).exits(0).stdout, "echo kept");
 
+    assert_eq!(senota.run(&["session", "search", "你好", "--json"]).lines()[0]["session"], ids[0]);
+    assert_eq!(sessions[1]["participants"], serde_json::json!(["persona:Agent", "client:master"]));
+
     senota.run(&["chat", "--session", ids[0], "again"]).exits(0);
     assert_has(&senota.model.requests()[0].body.to_string(), "Remember 你好");
 }

@@ -15,6 +15,7 @@ mod personas;
 mod project;
 mod provider;
 mod queue;
+mod routes;
 mod sandbox;
 mod schedules;
 mod scripting;

@@ -58,7 +58,7 @@ fn bad_personas_are_refused_with_their_cause() {
         (&["persona", "create", "X", "--tools", "shell,teleport"], "tool_unknown"),
         (&["persona", "create", "X", "--model", "nobody/m"], "provider_unknown"),
         (&["chat", "--persona", "X", "hi"], "persona_not_found"),
-        (&["persona", "remove", "Agent"], "persona_in_use"),
+        (&["persona", "remove", "Agent"], "persona_is_default"),
         (&["persona", "remove", "Mia"], "persona_in_use"),
     ] {
         assert_has(&senota.run(arguments).exits(1).stderr, &format!("error[{code}]"));

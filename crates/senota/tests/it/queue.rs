@@ -36,7 +36,7 @@ fn a_message_sent_again_with_its_key_is_answered_once() {
 
     assert_eq!(tickets[0]["answer"], "All done.");
     assert!(tickets.iter().all(|ticket| *ticket == tickets[0]));
-    assert_eq!(again(br#"{"text": "pay"}"#).is(202), tickets[0]);
+    assert_eq!(again(br#"{"text": "pay", "idempotency_key": "k1"}"#).is(202), tickets[0]);
     again(br#"{"text": "pay more"}"#).refuses(409, "key_reused");
     assert_eq!(senota.model.requests().len(), 1);
 }

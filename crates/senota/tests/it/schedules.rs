@@ -9,7 +9,7 @@ use senota_testkit::{Api, Reply, assert_has, assert_lacks, call, say, shell, wai
 use serde_json::{Value, json};
 
 use crate::inbox::only_item;
-use crate::{NOTE, done, echoing, obliging, senota, sql, text};
+use crate::{NOTE, QUESTION, done, echoing, obliging, senota, sql, text};
 
 /// Schedules a message in the session at `path`, and returns the schedule's path.
 fn schedule(api: &Api, path: &str, mut request: Value) -> String {
@@ -327,4 +327,81 @@ fn two_hundred_schedules_under_repeated_kill_9_each_fire_exactly_once() {
     }
     assert!(kills > 0);
     assert_lacks(&senota.daemon_log(), "error");
+}
+
+#[test]
+fn a_firing_that_stops_for_approval_ends_as_the_rest_of_its_turn_does() {
+    for (rest, outcome) in
+        [("answers", "ran"), ("fails", "failed"), ("is killed", "ran"), ("is dismissed", "failed")]
+    {
+        let note = call("write_file", json!({"path": "notes.md", "content": "x"}));
+        let next = match rest {
+            "fails" => Reply::Http(402, "", "{}".into()),
+            "is killed" => Reply::Stall(String::new()),
+            _ => done(),
+        };
+        let senota = senota([note, next, done()]);
+        let mut daemon = senota.daemon();
+        let path = daemon.master.session(json!({"mode": "ask"}));
+        let job =
+            schedule(&daemon.master, &path, json!({"message": "Note", "at": Timestamp::now()}));
+        let item =
+            daemon.master.until("/inbox", |page| page["items"][0].is_object())["items"][0].take();
+        assert_eq!(firings_when(&daemon.master, &job, |_| true)[0]["outcome"], "pending");
+
+        if rest == "is dismissed" {
+            daemon.master.post(&format!("/inbox/{}/dismiss", item["id"]), Value::Null).is(204);
+        } else {
+            let approval = format!("{path}/approvals/{}", text(&item["request"]["call"]));
+            daemon.master.post(&approval, json!({"decision": "once"})).is(202);
+        }
+        if rest == "is killed" {
+            wait_until("the request arrives", || senota.model.requests().len() == 2);
+            daemon.kill();
+            daemon = senota.daemon();
+        }
+
+        assert_eq!(firings_when(&daemon.master, &job, settled)[0]["outcome"], outcome, "{rest}");
+        assert_eq!(
+            daemon.master.items("/deliveries").len(),
+            usize::from(outcome == "ran"),
+            "{rest}"
+        );
+        assert_eq!(daemon.master.items("/inbox").len(), usize::from(rest == "fails"), "{rest}");
+    }
+}
+
+#[test]
+fn a_firing_takes_no_question_away_and_is_not_its_answer() {
+    let senota = senota([obliging()]);
+    let daemon = senota.daemon();
+    let master = &daemon.master;
+    master.post("/personas", json!({"name": "Bob"})).is(201);
+    let path = master.session(json!({}));
+    master.request("PUT", &format!("{path}/participants/Bob"), Value::Null).is(200);
+    master.ask(&path, QUESTION);
+
+    let job =
+        schedule(master, &path, json!({"message": "Tea", "to": "Bob", "at": Timestamp::now()}));
+    firings_when(master, &job, settled);
+
+    assert_eq!(only_item(&senota).0["persona"], "Agent");
+    master.ask(&path, "blue");
+    assert!(senota.model.requests().pop().unwrap().system().starts_with("You are Senota"));
+    assert_has(&senota.model.heard(), "The user has not answered yet.");
+    assert!(master.items("/inbox").is_empty());
+}
+
+#[test]
+fn instants_that_were_overdue_at_a_pause_are_recorded_as_missed() {
+    let senota = senota([done()]);
+    let id = senota.run(&["schedule", "add", "Tick", "--cron", "* * * * *"]).exits(0).stdout;
+    sql(&senota, "UPDATE schedules SET next_at = next_at - 10 * 60000000");
+
+    senota.run(&["schedule", "pause", id.trim()]).exits(0);
+
+    let missed = senota.run(&["schedule", "history", id.trim(), "--json"]).lines().remove(0);
+    assert_eq!(missed["reason"]["code"], "missed_withdrawn");
+    assert!((10..=11).contains(&missed["count"].as_u64().unwrap()));
+    assert_eq!(senota.run(&["inbox", "--json"]).stdout, "");
 }

@@ -5,13 +5,17 @@ use senota_agent::Transcript;
 use senota_api::{Caller, ForkSession, Session};
 use senota_events::{Body, Code, Ending, Event, Participant, Result, Said, SessionId, Setup};
 
-use crate::access::Standing;
+use crate::access::{Standing, only_operator_sets};
 use crate::{Perform, Service, visibility};
 
 #[async_trait]
 impl Perform for ForkSession {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<Session> {
         let origin = service.session_for(caller, &self.id, Standing::Owner).await?;
+        only_operator_sets(
+            caller,
+            &[("Forking a session with a workspace", origin.workspace.is_some())],
+        )?;
         let events = service.store.events(&origin.id).await?;
         let at = self.at.unwrap_or(origin.last_seq);
         if !(1..=origin.last_seq).contains(&at) {

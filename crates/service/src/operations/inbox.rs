@@ -8,6 +8,7 @@ use senota_api::{
 use senota_events::{Body, Code, Preview, Result, TicketId};
 
 use crate::access::{Standing, confined_to};
+use crate::addressing::check_present;
 use crate::work::Loan;
 use crate::{Perform, Service, firing, visibility};
 
@@ -46,7 +47,7 @@ impl Perform for RetryInboxItem {
         let id = item.session.to_string();
         // The host never repeats a call. It asks the model, which can check what was done.
         let text = match &item.matter {
-            Matter::Question { .. } => return Err(Code::NotRetryable.with("item", item.id)),
+            Matter::Question { .. } => return Err(item.wrong_verb()),
             Matter::Approval { .. } => {
                 return ResumeTurn { id, options: Some(options), wait }
                     .perform(service, caller)
@@ -70,7 +71,14 @@ impl Perform for RetryInboxItem {
             ),
         };
         let idempotency_key = Some(format!("inbox-{}", item.id));
-        let message = SendMessage { id, text, idempotency_key, options, ..SendMessage::default() };
+        let message = SendMessage {
+            id,
+            text,
+            to: item.persona.map(String::from),
+            idempotency_key,
+            options,
+            ..SendMessage::default()
+        };
         let ticket = service.call(caller, message).await?.id;
         service.store.close_inbox_item(item.id).await?;
         service.ticket_for(caller, &item.session, &ticket, wait).await
@@ -124,11 +132,11 @@ impl Service {
         self.store.inbox_item(None, &item.id.to_string()).await?;
         firing::check_has_persona(&session)?;
         let schedule = self.store.schedule(failed.schedule.as_str()).await?;
-        let persona = schedule.to.as_ref().filter(|to| session.personas().any(|name| name == *to));
-        visit.check_turn(caller, &session, persona.or(session.persona.as_ref()), &options).await?;
-        let run = firing::run(&schedule, failed.last_due_at, true, &options);
+        schedule.to.iter().try_for_each(|persona| check_present(&session, persona))?;
+        visit.check_turn(caller, &session, schedule.to.as_ref(), &options).await?;
+        let run = firing::run(&schedule, &caller.id, failed.last_due_at, true, &options);
         self.store.fire_again(&schedule, &run, item.id).await?;
-        visit.take_up(&run.ticket, Loan { variables: options.environment, chain: None });
+        visit.take_up(&run.ticket, Loan::of(options));
         Ok(run.ticket.id)
     }
 }

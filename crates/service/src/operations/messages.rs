@@ -1,14 +1,14 @@
 //! Sending a message.
 
 use async_trait::async_trait;
-use senota_api::{Caller, GetTicket, MESSAGE_LIMIT_MB, SendMessage, Session, Ticket, WhenBusy};
-use senota_events::{Body, Code, Participant, Result, Said};
+use senota_api::{Caller, GetTicket, MESSAGE_LIMIT_MB, SendMessage, Ticket, WhenBusy};
+use senota_events::{Body, Code, Result, Said};
 use senota_store::TicketKind;
 use sha2::{Digest, Sha256};
 
 use super::label;
-use crate::access::Standing;
-use crate::addressing::addressee;
+use crate::access::{Standing, owns};
+use crate::addressing::{addressee, speaker};
 use crate::work::{Loan, Task, Work};
 use crate::{Perform, Service, visibility};
 
@@ -41,7 +41,7 @@ impl Perform for SendMessage {
         let to = addressee(&session, to.as_deref(), &text)?;
         let redactor = visit.check_turn(caller, &session, to.as_ref(), &options).await?;
         for file in &mut attachments {
-            file.text = redactor.text(&file.text);
+            (file.path, file.text) = (redactor.text(&file.path), redactor.text(&file.text));
         }
         let said = Said {
             text: redactor.text(&text),
@@ -54,7 +54,7 @@ impl Perform for SendMessage {
         };
         let mut ticket =
             Work::new(Task::Message(said.into()), &options).ticket(&session.id, &caller.id);
-        ticket.key = key;
+        (ticket.key, ticket.may_overtake) = (key, owns(caller, &session));
         if when_busy == WhenBusy::Steer {
             ticket.kind = TicketKind::Steering;
         }
@@ -64,9 +64,7 @@ impl Perform for SendMessage {
                 .append([Body::ParticipantAdded { participant: caller.id.clone() }])
                 .await?;
         }
-        visit
-            .accept(&session, &ticket, Loan { variables: options.environment, chain: None })
-            .await?;
+        visit.accept(&session, &ticket, Loan::of(options)).await?;
         visit.leave_with(caller, &ticket.id, wait).await
     }
 }
@@ -90,14 +88,6 @@ fn check_content(message: &SendMessage) -> Result<()> {
 fn digest(message: &SendMessage) -> String {
     let content = serde_json::to_vec(&(&message.text, &message.attachments, &message.to));
     hex::encode(Sha256::digest(content.expect("a message is plain data")))
-}
-
-/// The operator's clients are all one user. Anyone else is named once there is more than one.
-fn speaker(caller: &Caller, session: &Session) -> Option<String> {
-    let is_other_client = |other: &Participant| other.persona().is_none() && *other != caller.id;
-    let is_shared =
-        session.creator != caller.id || session.participants.iter().any(is_other_client);
-    (is_shared && !caller.is_operator()).then(|| caller.name.clone())
 }
 
 #[async_trait]

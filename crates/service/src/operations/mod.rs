@@ -14,7 +14,7 @@ mod turns;
 
 use senota_events::{Code, Result};
 
-pub(crate) use schedules::{NewSchedule, ScheduleChange};
+pub(crate) use schedules::{Maker, NewSchedule, ScheduleChange};
 
 /// A short text that must have something in it, such as a title.
 fn label(field: &str, text: &str, most_characters: usize) -> Result<String> {

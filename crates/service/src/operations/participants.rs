@@ -7,7 +7,7 @@ use senota_api::{
 };
 use senota_events::{Body, Code, Error, Participant, Result};
 
-use crate::access::{Standing, may_talk_to};
+use crate::access::{Standing, may_talk_to, only_operator_sets};
 use crate::{Perform, Service};
 
 const MOST_PARTICIPANTS: usize = 1000;
@@ -16,15 +16,25 @@ const MOST_PARTICIPANTS: usize = 1000;
 impl Perform for AddParticipant {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<Session> {
         let (visit, session) = service.enter(caller, &self.id, Standing::Owner).await?;
+        let unknown = |_| Code::ParticipantUnknown.with("participant", &self.participant);
         let participant = match self.participant.parse()? {
             Participant::Persona(name) => {
-                Participant::Persona(service.persona_for(caller, Some(name.as_str())).await?.name)
+                let name = service.store.persona(name.as_str()).await.map_err(unknown)?.name;
+                may_talk_to(caller, &name).map(|()| Participant::Persona(name))?
             }
             Participant::Client(id) => {
                 Participant::Client(service.store.token(id.as_str()).await?.id)
             }
             Participant::Master => Participant::Master,
         };
+        let shares_references = participant.persona().is_none() && !session.references.is_empty();
+        only_operator_sets(
+            caller,
+            &[
+                ("Adding master", participant == Participant::Master),
+                ("Adding a client to a session with references", shares_references),
+            ],
+        )?;
         let is_new = !session.participants.contains(&participant);
         if is_new && session.participants.len() >= MOST_PARTICIPANTS {
             let limit = format!("{MOST_PARTICIPANTS} participants");
@@ -43,7 +53,7 @@ impl Perform for RemoveParticipant {
         let participant = present(&session, &named)?;
         if let Some(name) = participant.persona() {
             may_talk_to(caller, name)?;
-            if session.persona.as_ref() == Some(name) {
+            if service.store.last_speaker(&session.id).await?.as_ref() == Some(name) {
                 // Its turn could not go on without it.
                 visit.check_idle(&session)?;
                 if session.status == Status::AwaitingApproval {
@@ -65,6 +75,10 @@ impl Perform for SetDelivery {
         if let Some(persona @ Participant::Persona(_)) = &self.holder {
             return Err(Code::DeliveryNeedsClient.with("participant", persona));
         }
+        only_operator_sets(
+            caller,
+            &[("Handing delivery to master", self.holder == Some(Participant::Master))],
+        )?;
         let holder = self.holder.map(|holder| present(&session, &holder)).transpose()?;
         let differs = holder != session.delivery;
         visit.record(caller, differs.then_some(Body::DeliveryChanged { holder })).await

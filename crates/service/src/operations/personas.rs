@@ -126,7 +126,10 @@ impl Perform for RemovePersona {
         let name = service.store.persona(&self.name).await?.name;
         let filter = SessionFilter { persona: Some(&name), ..SessionFilter::default() };
         let is_in_use = !service.store.sessions(&filter, 1, None).await?.items.is_empty();
-        if is_in_use || name == PersonaName::default() {
+        if name == PersonaName::default() {
+            return Err(Code::PersonaIsDefault.with("persona", name));
+        }
+        if is_in_use {
             return Err(Code::PersonaInUse.with("persona", name));
         }
         service.store.remove_persona(&name).await

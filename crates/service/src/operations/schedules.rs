@@ -12,9 +12,9 @@ use senota_events::{Code, Participant, PersonaName, Result, ScheduleId};
 use super::check_size;
 use crate::access::{Standing, confined_to, may_talk_to, only_operator_sets, owns};
 use crate::addressing::addressee;
-use crate::firing::{check_has_persona, pattern_of};
-use crate::when::{self, Pattern};
-use crate::{Perform, Service, visibility};
+use crate::firing::{check_has_persona, pattern_of, withdrawn};
+use crate::pattern::{Pattern, invalid_pattern};
+use crate::{Perform, Service, visibility, when};
 
 const LARGEST_MESSAGE_KB: usize = 16;
 /// In one session: when the operator asks, and when a persona or a normal token does.
@@ -27,6 +27,13 @@ pub(crate) struct NewSchedule {
     cron: Option<String>,
     time_zone: String,
     pub first: Timestamp,
+}
+
+/// Who makes a schedule, and for whom.
+pub(crate) struct Maker {
+    pub author: Participant,
+    pub sponsor: Participant,
+    pub untrusted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +65,7 @@ impl NewSchedule {
                 return Err(Code::ScheduleTooOften.into());
             }
             (None, None, Some(cron)) => (Pattern::new(cron, zone.clone())?.after(now.timestamp()))
-                .ok_or_else(|| when::invalid_pattern(cron, &"no such time will come"))?,
+                .ok_or_else(|| invalid_pattern(cron, &"no such time will come"))?,
             _ => return Err(Code::ScheduleUnclear.into()),
         };
         Ok(Self {
@@ -83,9 +90,8 @@ impl Service {
         &self,
         new: NewSchedule,
         session: &Session,
-        author: Participant,
+        Maker { author, sponsor, untrusted }: Maker,
         to: Option<PersonaName>,
-        untrusted: bool,
     ) -> Result<Schedule> {
         check_has_persona(session)?;
         let is_operator = !untrusted && author.persona().is_none();
@@ -97,6 +103,7 @@ impl Service {
             id: ScheduleId::generate(),
             session: session.id.clone(),
             author,
+            sponsor,
             to,
             message: new.message,
             untrusted,
@@ -137,7 +144,9 @@ impl Service {
                 }
             };
             // It does not change if it fired meanwhile, and is then looked at again.
-            let has_changed = self.store.change_schedule(&schedule, state, next_at).await?;
+            let overdue = withdrawn(&schedule).filter(|_| next_at.is_none());
+            let has_changed =
+                self.store.change_schedule(&schedule, state, next_at, overdue.as_ref()).await?;
             schedule = self.store.schedule(schedule.id.as_str()).await?;
             if has_changed {
                 self.schedules_changed.notify_one();
@@ -163,7 +172,7 @@ impl Service {
         change: ScheduleChange,
     ) -> Result<Schedule> {
         let (schedule, session) = self.schedule_for(caller, id).await?;
-        if schedule.author != caller.id && !owns(caller, &session) {
+        if schedule.sponsor != caller.id && !owns(caller, &session) {
             return Err(Code::NotOwner.with("session", session.id));
         }
         self.change_schedule(schedule, change).await
@@ -181,7 +190,15 @@ impl Perform for CreateSchedule {
         };
         let to = addressee(&session, self.to.as_deref(), &self.message)?;
         to.iter().try_for_each(|persona| may_talk_to(caller, persona))?;
-        service.add_schedule(new, &session, caller.id.clone(), to, !caller.is_operator()).await
+        let (author, sponsor) = (caller.id.clone(), caller.id.clone());
+        service
+            .add_schedule(
+                new,
+                &session,
+                Maker { author, sponsor, untrusted: !caller.is_operator() },
+                to,
+            )
+            .await
     }
 }
 

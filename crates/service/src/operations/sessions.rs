@@ -5,14 +5,15 @@ use std::path::Path;
 use async_trait::async_trait;
 use senota_api::{
     ArchiveSession, Caller, CreateSession, EraseSession, GetSession, Hit, ListEvents,
-    ListRecentMessages, ListSessions, Page, RestoreSession, SearchSessions, Session, UpdateSession,
-    page_size,
+    ListRecentMessages, ListSessions, Page, RestoreSession, SearchSessions, Session, Status,
+    UpdateSession, page_size,
 };
 use senota_events::{Body, Code, Event, Participant, Result, Setup};
 use senota_store::SessionFilter;
 
 use super::{check_size, label};
 use crate::access::{Standing, confined_to, only_operator_sets};
+use crate::room::Visit;
 use crate::service::lock;
 use crate::{Perform, Service, visibility};
 
@@ -106,10 +107,22 @@ impl Perform for UpdateSession {
 #[async_trait]
 impl Perform for ArchiveSession {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<Session> {
-        let (visit, session) = service.enter(caller, &self.id, Standing::Owner).await?;
-        visit.check_idle(&session)?;
-        let archived = Body::SessionArchived { idle: false };
-        visit.record(caller, session.archived_at.is_none().then_some(archived)).await
+        let (mut visit, session) = service.enter(caller, &self.id, Standing::Owner).await?;
+        visit.archive(&session, false).await?;
+        Ok(visibility::session(caller, visit.session().await?))
+    }
+}
+
+impl Visit {
+    /// A turn that waits for an approval is cancelled, since nobody would be asked any more.
+    pub(crate) async fn archive(&mut self, session: &Session, idle: bool) -> Result<()> {
+        self.check_idle(session)?;
+        if session.status == Status::AwaitingApproval {
+            self.cancel_waiting_turn().await?;
+        }
+        self.journal
+            .append(session.archived_at.is_none().then_some(Body::SessionArchived { idle }))
+            .await
     }
 }
 

@@ -11,9 +11,6 @@ use senota_events::{Result, TokenId};
 use super::label;
 use crate::{Perform, Service, when};
 
-/// Lets people and secret scanners know a token when they see one.
-const PREFIX: &str = "snt_";
-
 #[async_trait]
 impl Perform for GetCaller {
     async fn perform(self, _: &Service, caller: &Caller) -> Result<Caller> {
@@ -46,7 +43,7 @@ impl Perform for CreateToken {
             expires_at: self.expires_in.map(|delay| when::after(&delay, &now)).transpose()?,
             revoked_at: None,
         };
-        let secret = format!("{PREFIX}{}", senota_config::random_secret());
+        let secret = senota_config::random_token();
         service.store.add_token(&token, &secret).await?;
         Ok(NewToken { token: secret, about: service.store.token(token.id.as_str()).await? })
     }
@@ -55,17 +52,17 @@ impl Perform for CreateToken {
 #[async_trait]
 impl Perform for UpdateToken {
     async fn perform(self, service: &Service, _: &Caller) -> Result<Token> {
-        let id = service.store.token(&self.id).await?.id;
-        service.store.set_token_level(&id, self.level).await?;
+        let token = service.store.find_token(&self.id).await?;
+        service.store.set_token_level(&token, self.level).await?;
         service.access_changed.send_replace(());
-        service.store.token(id.as_str()).await
+        service.store.token(token.id.as_str()).await
     }
 }
 
 #[async_trait]
 impl Perform for RevokeToken {
     async fn perform(self, service: &Service, _: &Caller) -> Result<Token> {
-        let id = service.store.token(&self.id).await?.id;
+        let id = service.store.find_token(&self.id).await?.id;
         service.store.revoke_token(&id).await?;
         service.access_changed.send_replace(());
         service.store.token(id.as_str()).await

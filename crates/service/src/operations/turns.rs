@@ -2,14 +2,14 @@
 
 use async_trait::async_trait;
 use senota_api::{
-    Caller, CancelTurn, DecideApproval, ListRules, Page, Regenerate, ResumeTurn, RevokeRule,
-    Session, Status, Ticket, TicketState, TurnOptions, Verdict,
+    Caller, CancelTurn, DecideApproval, Level, ListRules, Page, Regenerate, ResumeTurn, RevokeRule,
+    Session, Status, Ticket, TurnOptions, Verdict,
 };
-use senota_events::{Body, Code, Decision, Ending, Result, Rule, TicketId};
-use senota_store::TicketKind;
+use senota_events::{Body, Code, Crossing, Decision, Result, Rule, TicketId};
+use senota_store::{OpenTicket, TicketKind};
 
 use super::check_size;
-use crate::access::{Standing, owns};
+use crate::access::{Standing, owns, require};
 use crate::room::Visit;
 use crate::service::lock;
 use crate::work::{Loan, Task, Work};
@@ -22,24 +22,25 @@ impl Perform for CancelTurn {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<()> {
         let needed = if self.ticket.is_some() { Standing::Participant } else { Standing::Owner };
         let (mut visit, session) = service.enter(caller, &self.id, needed).await?;
-        let mut tickets: Vec<TicketId> = Vec::new();
+        let mut tickets = service.store.open_tickets(&session.id).await?;
         let mut stops_waiting = session.status == Status::AwaitingApproval;
         if let Some(id) = &self.ticket {
-            let ticket = service.store.ticket(&session.id, id).await?;
-            if ticket.author != caller.id && !owns(caller, &session) {
+            let named = service.store.ticket(&session.id, id).await?;
+            if named.author != caller.id && !owns(caller, &session) {
                 return Err(Code::NotOwner.with("session", &session.id));
             }
-            stops_waiting &= ticket.ending == Some(Ending::AwaitingApproval);
-            tickets.extend((ticket.state != TicketState::Done).then_some(ticket.id));
-        } else {
-            let open = service.store.open_tickets(&session.id).await?;
-            tickets.extend(open.into_iter().map(|ticket| ticket.id));
+            tickets.retain(|ticket| ticket.id == named.id);
+            stops_waiting &= tickets.iter().any(OpenTicket::is_waiting);
         }
+        // One that waits ends with its turn, below.
+        stops_waiting &= visit.state.running.is_none();
+        tickets.retain(|ticket| !(stops_waiting && ticket.is_waiting()));
+        let tickets: Vec<_> = tickets.into_iter().map(|ticket| ticket.id).collect();
         if tickets.is_empty() && !stops_waiting {
             return Err(Code::NothingToCancel.with("session", &session.id));
         }
         let running = visit.cancel(&tickets).await?;
-        if stops_waiting && visit.state.running.is_none() {
+        if stops_waiting {
             visit.cancel_waiting_turn().await?;
         }
         match running {
@@ -50,14 +51,15 @@ impl Perform for CancelTurn {
 }
 
 impl Visit {
-    /// Drops those of `tickets` that are queued, and stops the turn of any that runs. Returns that.
+    /// Drops those of `tickets` that are queued, and stops the turn of any that runs. Returns a
+    /// ticket that ends with that turn.
     pub(crate) async fn cancel(&mut self, tickets: &[TicketId]) -> Result<Option<TicketId>> {
         let mut stopped = None;
         for ticket in tickets {
             match self.state.running.as_ref().filter(|running| running.tickets.contains(ticket)) {
                 Some(running) => {
                     running.cancel.cancel();
-                    stopped = Some(ticket.clone());
+                    stopped = running.tickets.last().cloned();
                 }
                 None => self.drop_ticket(ticket, Code::Cancelled.into()).await?,
             }
@@ -94,16 +96,23 @@ impl Visit {
         };
         // Of two clients that decide at once, the first wins and the second is told.
         let is_decided = (store.open_tickets(&session.id).await?.iter())
-            .any(|ticket| ticket.kind == TicketKind::Resume);
+            .any(|ticket| ticket.kind == TicketKind::Resume && ticket.is_queued());
         let is_other_call = answer.as_ref().is_some_and(|(call, _)| *call != request.call.as_str());
         if is_decided || is_other_call || self.state.running.is_some() {
             return Err(not_waiting());
         }
 
-        let earlier =
-            lock(&self.service.waiting_turns).get(&session.id).cloned().unwrap_or_default();
-        let options = options.unwrap_or(earlier);
-        let redactor = self.check_turn(caller, session, session.persona.as_ref(), &options).await?;
+        let allows =
+            answer.as_ref().is_some_and(|(_, decision)| !matches!(decision, Decision::Deny { .. }));
+        if allows && request.crossings.contains(&Crossing::Host) {
+            // There, a command could read the master token.
+            require(caller, Level::Master, "Running a command on the host")?;
+        }
+        let earlier = lock(&self.service.waiting_turns).get(&session.id).cloned();
+        let (earlier, Loan { variables, chain }) = earlier.unwrap_or_default();
+        let options = options.unwrap_or(TurnOptions { environment: variables, ..earlier });
+        let persona = store.last_speaker(&session.id).await?;
+        let redactor = self.check_turn(caller, session, persona.as_ref(), &options).await?;
         let decided = answer.map(|(_, mut decision)| {
             if let Decision::Deny { reason: Some(reason) } = &mut decision {
                 *reason = redactor.text(reason);
@@ -111,7 +120,7 @@ impl Visit {
             (request.call, decision)
         });
         let ticket = Work::new(Task::Resume(decided), &options).ticket(&session.id, &caller.id);
-        self.accept(session, &ticket, Loan { variables: options.environment, chain: None }).await?;
+        self.accept(session, &ticket, Loan { chain, ..Loan::of(options) }).await?;
         self.leave_with(caller, &ticket.id, wait).await
     }
 }
@@ -146,13 +155,14 @@ impl Perform for Regenerate {
         service.check_options(caller, &mut self.options)?;
         let (mut visit, session) = service.enter(caller, &self.id, Standing::Owner).await?;
         visit.check_idle(&session)?;
-        let persona = session.persona.as_ref();
+        let persona = service.store.last_speaker(&session.id).await?;
+        let persona = persona.as_ref();
         visit.check_turn(caller, &session, persona, &self.options).await?;
         if persona.is_none() || !visit.open(persona).await?.transcript().can_answer_again() {
             return Err(Code::NothingToRegenerate.with("session", &session.id));
         }
         let ticket = Work::new(Task::Regenerate, &self.options).ticket(&session.id, &caller.id);
-        let loan = Loan { variables: self.options.environment, chain: None };
+        let loan = Loan::of(self.options);
         visit.accept(&session, &ticket, loan).await?;
         visit.leave_with(caller, &ticket.id, self.wait).await
     }

@@ -7,11 +7,13 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use senota_agent::TokenBudget;
-use senota_api::{Ticket, TurnOptions, Variables};
+use senota_api::{Session, Ticket, TurnOptions};
+use senota_config::DelegationSettings;
 use senota_events::{
     Code, Contract, Crossing, Ending, Excerpt, Participant, PersonaName, Result, Said, SessionId,
     Setup, Target, WorkspaceUse,
 };
+use senota_store::NewTicket;
 use senota_tools::{Context, Definition, Failure, Output, Report, Tool};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -27,34 +29,39 @@ pub(crate) struct Chain {
     depth: u32,
     rounds: Arc<AtomicU32>,
     tokens: Arc<TokenBudget>,
+    /// The session that this one turn has with each persona, so that a second call goes on in it.
+    sessions: Arc<Mutex<HashMap<PersonaName, SessionId>>>,
 }
 
 impl Chain {
-    pub(crate) fn tokens(&self) -> Arc<TokenBudget> {
-        Arc::clone(&self.tokens)
+    /// For a turn that no persona has asked for.
+    pub(crate) fn new(bounds: &DelegationSettings, session: &Session) -> Self {
+        Self {
+            // How deep a helper's session is, when a person goes on with it, is not known.
+            depth: if session.parent.is_some() { u32::MAX } else { 0 },
+            rounds: Arc::default(),
+            tokens: Arc::new(TokenBudget::new(bounds.max_tokens)),
+            sessions: Arc::default(),
+        }
+    }
+
+    /// The turn that sets the others off is not charged.
+    pub(crate) fn budget(&self) -> Option<Arc<TokenBudget>> {
+        (self.depth > 0).then(|| Arc::clone(&self.tokens))
     }
 }
 
 /// The tools that the persona has, unless its turn is as deep as turns may be.
-pub(super) fn tools(actor: &Arc<Actor>, loan: &Loan) -> Vec<Arc<dyn Tool>> {
+pub(super) fn tools(actor: &Arc<Actor>) -> Vec<Arc<dyn Tool>> {
     static THINKING: LazyLock<Contract> = LazyLock::new(|| {
         definition(THINK, "Think something over alone.").contract::<Topic, Handed>()
     });
-    let bounds = actor.settings.delegation();
-    let chain = loan.chain.clone().unwrap_or_else(|| Chain {
-        // How deep a helper's session is, when a person goes on with it, is not known.
-        depth: if actor.session.parent.is_some() { bounds.max_depth } else { 0 },
-        rounds: Arc::default(),
-        tokens: Arc::new(TokenBudget::new(bounds.max_tokens)),
-    });
-    if chain.depth >= bounds.max_depth {
+    if actor.origin.chain.depth >= actor.settings.delegation().max_depth {
         return Vec::new();
     }
-    let (variables, sessions) = (loan.variables.clone(), Mutex::default());
-    let hand = Arc::new(Hand { actor: Arc::clone(actor), chain, variables, sessions });
     let mut tools = Vec::new();
     if actor.persona.may_call(THINK) {
-        tools.push(super::tool(THINKING.clone(), Think(Arc::clone(&hand))));
+        tools.push(super::tool(THINKING.clone(), Think(Arc::clone(actor))));
     }
     if !actor.persona.partners.is_empty() {
         let description =
@@ -62,7 +69,7 @@ pub(super) fn tools(actor: &Arc<Actor>, loan: &Loan) -> Vec<Arc<dyn Tool>> {
         let mut contract = definition("delegate", description).contract::<Assignment, Handed>();
         contract.input_schema["properties"]["persona"]["enum"] =
             serde_json::json!(actor.persona.partners);
-        tools.push(super::tool(contract, Delegate(hand)));
+        tools.push(super::tool(contract, Delegate(Arc::clone(actor))));
     }
     tools
 }
@@ -92,8 +99,8 @@ struct Handed {
     session: SessionId,
 }
 
-struct Think(Arc<Hand>);
-struct Delegate(Arc<Hand>);
+struct Think(Arc<Actor>);
+struct Delegate(Arc<Actor>);
 
 #[async_trait]
 impl Action for Think {
@@ -111,7 +118,7 @@ impl Action for Think {
     ) -> Result<Report, Failure> {
         let text =
             format!("{topic}\n\nYou are thinking this over alone. End with what you conclude.");
-        let session = self.0.ask(&self.0.actor.persona.name, text, context, output).await?;
+        let session = self.0.ask(&self.0.persona.name, text, context, output).await?;
         Ok(Report::new(
             Handed { session: session.clone() },
             format!("session {session}"),
@@ -134,7 +141,7 @@ impl Action for Delegate {
         context: &Context,
         output: &mut dyn Output,
     ) -> Result<Report, Failure> {
-        let Actor { service, persona, .. } = &*self.0.actor;
+        let Actor { service, persona, .. } = &*self.0;
         // Master may have taken the pairing back since the turn began.
         let partners = service.store.persona(persona.name.as_str()).await?.partners;
         let partner = partners.iter().find(|partner| partner.matches(&arguments.persona));
@@ -155,15 +162,7 @@ fn check_words(words: &str) -> Result<Option<Crossing>, Failure> {
     Ok(Some(Crossing::Delegation))
 }
 
-struct Hand {
-    actor: Arc<Actor>,
-    chain: Chain,
-    variables: Option<Variables>,
-    /// The session that this turn has with each persona, so that a second call goes on in it.
-    sessions: Mutex<HashMap<PersonaName, SessionId>>,
-}
-
-impl Hand {
+impl Actor {
     /// Has `persona` answer `text`, and writes its answer to `output`.
     async fn ask(
         &self,
@@ -172,9 +171,9 @@ impl Hand {
         context: &Context,
         output: &mut dyn Output,
     ) -> Result<SessionId, Failure> {
-        let most = self.actor.settings.delegation().max_rounds;
-        if self.chain.rounds.fetch_add(1, Ordering::Relaxed) >= most
-            || self.chain.tokens.check().is_err()
+        let most = self.settings.delegation().max_rounds;
+        if self.origin.chain.rounds.fetch_add(1, Ordering::Relaxed) >= most
+            || self.origin.chain.tokens.check().is_err()
         {
             return Err(Failure(format!(
                 "Nothing was handed over: the {most} rounds or the tokens allowed for that are used \
@@ -198,8 +197,8 @@ impl Hand {
     }
 
     async fn session_with(&self, persona: &PersonaName) -> Result<SessionId> {
-        let Actor { service, session, persona: own, model, mode, .. } = &*self.actor;
-        let mut sessions = self.sessions.lock().await;
+        let Actor { service, session, persona: own, model, mode, .. } = self;
+        let mut sessions = self.origin.chain.sessions.lock().await;
         if let Some(id) = sessions.get(persona) {
             return Ok(id.clone());
         }
@@ -230,20 +229,25 @@ impl Hand {
         text: String,
         context: &Context,
     ) -> Result<Ticket> {
-        let Actor { service, persona, origin, .. } = &*self.actor;
+        let Actor { service, persona, origin, .. } = self;
         let author = Participant::Persona(persona.name.clone());
         let said = Said {
             text,
             author: author.clone(),
             speaker: (*to != persona.name).then(|| persona.name.to_string()),
             to: Some(to.clone()),
-            untrusted: origin.is_untrusted,
+            untrusted: origin.is_untrusted(),
             ..Said::default()
         };
         let ticket =
             Work::new(Task::Message(said.into()), &TurnOptions::default()).ticket(id, &author);
-        let chain = Chain { depth: self.chain.depth + 1, ..self.chain.clone() };
-        let loan = Loan { variables: self.variables.clone(), chain: Some(chain) };
+        let ticket = NewTicket { may_overtake: true, ..ticket };
+        let chain = Chain {
+            depth: self.origin.chain.depth + 1,
+            sessions: Arc::default(),
+            ..self.origin.chain.clone()
+        };
+        let loan = Loan { variables: origin.variables.clone(), chain: Some(chain) };
 
         let mut visit = service.visit(id).await?;
         let session = visit.session().await?;

@@ -5,12 +5,13 @@ mod read_session;
 mod schedule;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use senota_agent::TurnOptions;
-use senota_api::{Persona, Session};
+use senota_api::{Persona, Session, Variables};
 use senota_config::Settings;
-use senota_events::{Contract, Coverage, Crossing, Mode, Preview, Result};
+use senota_events::{Contract, Coverage, Crossing, Mode, Participant, Preview};
 use senota_tools::{Context, Failure, Output, Plan, Prepared, Report, Tool};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,17 +19,26 @@ use serde_json::Value;
 pub(crate) use hand_over::Chain;
 
 use crate::Service;
-use crate::work::Loan;
 
 /// A persona that works for another has no user to ask, and must not outlast its bounds.
 const NOT_FOR_HELPERS: [&str; 2] = ["ask_user", schedule::NAME];
 
 /// What started a turn.
-#[derive(Clone, Copy)]
 pub(crate) struct Origin {
-    /// Whether anyone but the operator has had a say in its session.
-    pub is_untrusted: bool,
+    /// The client that it runs for, or the persona.
+    pub sponsor: Participant,
     pub is_scheduled: bool,
+    /// Whether anyone but the operator has had a say in its session. A call can make it so.
+    pub is_untrusted: AtomicBool,
+    /// The variables of its sender's shell.
+    pub variables: Option<Variables>,
+    pub chain: Chain,
+}
+
+impl Origin {
+    fn is_untrusted(&self) -> bool {
+        self.is_untrusted.load(Ordering::Relaxed)
+    }
 }
 
 /// The turn that these tools act for.
@@ -48,13 +58,12 @@ pub(crate) fn grantable(service: &Service) -> impl Iterator<Item = &str> {
 }
 
 /// Gives a turn those of these tools that its persona may use.
-pub(crate) async fn equip(
+pub(crate) fn equip(
     service: &Service,
     session: &Session,
     options: &mut TurnOptions,
-    loan: &Loan,
     origin: Origin,
-) -> Result<()> {
+) {
     let persona = &mut options.persona;
     if session.parent.is_some() {
         let is_kept = |tool: &&str| persona.may_call(tool) && !NOT_FOR_HELPERS.contains(tool);
@@ -70,9 +79,8 @@ pub(crate) async fn equip(
         origin,
     });
     options.tools.extend(persona.may_call(schedule::NAME).then(|| schedule::tool(&actor)));
-    options.tools.extend(hand_over::tools(&actor, loan));
-    options.tools.extend(read_session::tool(&actor).await?);
-    Ok(())
+    options.tools.extend(hand_over::tools(&actor));
+    options.tools.extend(read_session::tool(&actor));
 }
 
 /// A tool that touches no file.

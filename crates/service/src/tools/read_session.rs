@@ -1,11 +1,13 @@
 //! `read_session`: what was said in a session that master has let this one reference.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
+use senota_agent::Transcript;
 use senota_events::{
-    Body, Crossing, Ending, Event, Excerpt, PersonaName, Result, SessionId, Target, WorkspaceUse,
+    Body, Crossing, Ending, Event, Excerpt, PersonaName, SessionId, Target, WorkspaceUse,
 };
 use senota_tools::{Context, Definition, Failure, Output, Report, Tool};
 use serde::{Deserialize, Serialize};
@@ -15,10 +17,10 @@ use super::{Action, Actor};
 
 const MOST_HITS: u32 = 20;
 
-pub(super) async fn tool(actor: &Arc<Actor>) -> Result<Option<Arc<dyn Tool>>> {
+pub(super) fn tool(actor: &Arc<Actor>) -> Option<Arc<dyn Tool>> {
     let targets = &actor.session.references;
     if targets.is_empty() {
-        return Ok(None);
+        return None;
     }
     let definition = Definition {
         name: "read_session",
@@ -29,11 +31,7 @@ pub(super) async fn tool(actor: &Arc<Actor>) -> Result<Option<Arc<dyn Tool>>> {
     };
     let mut contract = definition.contract::<Arguments, Read>();
     contract.input_schema["properties"]["session"]["enum"] = json!(targets);
-    for target in targets {
-        let title = actor.service.store.session(target).await?.title.unwrap_or_default();
-        contract.description.extend([" ", target.as_str(), " is ", &json!(title).to_string(), "."]);
-    }
-    Ok(Some(super::tool(contract, Reader(Arc::clone(actor)))))
+    Some(super::tool(contract, Reader(Arc::clone(actor))))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,6 +70,12 @@ impl Action for Reader {
         if !store.session(&self.0.session.id).await?.references.contains(&target) {
             return Err(Failure(format!("This session may not read {target}.")));
         }
+        let (events, mut transcript) = (store.events(&target).await?, Transcript::default());
+        for event in &events {
+            transcript.apply(&event.body);
+        }
+        let untrusted = transcript.has_untrusted();
+        self.0.origin.is_untrusted.fetch_or(untrusted, Ordering::Relaxed);
         let (lines, note): (Vec<_>, _) = if let Some(query) =
             query.filter(|query| !query.trim().is_empty())
         {
@@ -79,7 +83,7 @@ impl Action for Reader {
             let lines = hits.iter().map(|hit| format!("#{} {}", hit.seq, hit.excerpt));
             (lines.collect(), "To read around one, give before with a higher number.".to_owned())
         } else {
-            last_page(&store.events(&target).await?, before, context.page_bytes)
+            last_page(&events, before, context.page_bytes)
         };
         output.write(lines.join("\n").as_bytes());
         let count = format!("{} messages", lines.len());
@@ -88,7 +92,7 @@ impl Action for Reader {
             count.clone(),
             format!("{count} of {target}:"),
         );
-        Ok(Report { note, ..report })
+        Ok(Report { note, untrusted, ..report })
     }
 }
 

@@ -11,7 +11,7 @@ use senota_tools::{Context, Definition, Failure, Output, Report, Tool};
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Actor};
-use crate::operations::{NewSchedule, ScheduleChange};
+use crate::operations::{Maker, NewSchedule, ScheduleChange};
 use crate::{Role, when};
 
 pub(super) const NAME: &str = "schedule";
@@ -101,10 +101,10 @@ impl Action for Scheduler {
         let missing =
             || Failure(format!(r#"There is no schedule {id} here. Action "list" shows them."#));
         let schedule = self.pending().await?.into_iter().find(is_meant).ok_or_else(missing)?;
-        if origin.is_untrusted && !schedule.untrusted {
-            return Err(Failure(
-                "That schedule is the operator's, and only they can change it.".into(),
-            ));
+        if schedule.sponsor != origin.sponsor
+            && !service.reauthenticate(&origin.sponsor).await?.is_operator()
+        {
+            return Err(Failure("That schedule was made for someone else.".into()));
         }
         let schedule = service.change_schedule(schedule, change).await?;
         let state: &str = schedule.state.into();
@@ -142,13 +142,14 @@ impl Scheduler {
     async fn add(&self, new: NewSchedule) -> Result<Report, Failure> {
         let Actor { service, session, persona, origin, .. } = &*self.0;
         // A model that repeats its call, or a turn that is restarted, must not remind twice.
-        let schedule = match self.pending().await?.into_iter().find(|other| new.repeats(other)) {
-            Some(same) => same,
-            None => {
-                let (author, to) =
-                    (Participant::Persona(persona.name.clone()), persona.name.clone());
-                service.add_schedule(new, session, author, Some(to), origin.is_untrusted).await?
-            }
+        let same = self.pending().await?.into_iter().find(|other| new.repeats(other));
+        let schedule = if let Some(same) = same {
+            same
+        } else {
+            let (author, sponsor) =
+                (Participant::Persona(persona.name.clone()), origin.sponsor.clone());
+            let maker = Maker { author, sponsor, untrusted: origin.is_untrusted() };
+            service.add_schedule(new, session, maker, Some(persona.name.clone())).await?
         };
         if service.role == Role::Command {
             let error = Code::DaemonNeeded.into();

@@ -34,12 +34,10 @@ impl<'a> Conversation<'a> {
     pub(crate) async fn join(
         app: &'a App,
         id: &str,
-        model: Option<String>,
+        choices: CreateSession,
         json: bool,
     ) -> Result<Self> {
         let session = app.call(GetSession { id: id.to_owned() }).await?;
-        let choices =
-            CreateSession { model: model.map(absolute_model), ..CreateSession::default() };
         Self::open(app, Some(session), choices, json).await
     }
 
@@ -62,7 +60,7 @@ impl<'a> Conversation<'a> {
         };
         match conversation.choose_model(conversation.choices.model.clone()).await {
             Err(error) if error.code() == Code::ModelNotChosen && app.screen.can_ask => {
-                conversation.pick_model().await?
+                conversation.pick_model().await?;
             }
             chosen => chosen?,
         }
@@ -98,7 +96,7 @@ impl<'a> Conversation<'a> {
         let path = self.app.home.settings_file();
         match settings.save_default_model(&model) {
             Ok(()) => {
-                screen.note(&screen.text("picker.saved", &[("path", &path.to_string_lossy())]))
+                screen.note(&screen.text("picker.saved", &[("path", &path.to_string_lossy())]));
             }
             Err(error) => screen.warning(&error),
         }
@@ -144,7 +142,7 @@ impl<'a> Conversation<'a> {
             let is_question = matches!(ending, Ending::Asked { .. });
             if is_question && screen.can_ask {
                 let cancel = CancellationToken::new();
-                let _watch = interrupt::watch(cancel.clone())?;
+                let _watch = interrupt::watch(&cancel)?;
                 let asked = ask_line(screen.text("your-answer", &[]));
                 let answer = cancel.run_until_cancelled(asked).await.ok_or(Code::Cancelled)??;
                 let answer = answer.unwrap_or_default();

@@ -10,7 +10,7 @@ use senota_events::{Body, ContextFile, Result};
 use super::{Conversation, Input, absolute_model, input};
 use crate::commands::inbox;
 use crate::exit::Exit;
-use crate::terminal::{Editor, Interjector, Replay};
+use crate::terminal::{Editor, Interjector, Replay, interrupt};
 
 const HISTORY: Option<NonZeroU32> = NonZeroU32::new(500);
 const LOOK_FOR_DAEMON: Duration = Duration::from_secs(1);
@@ -31,6 +31,9 @@ pub(super) async fn run(
         conversation.turn(Input::Resume).await?;
     }
     loop {
+        if interrupt::must_end() {
+            return Ok(Exit::Interrupted);
+        }
         let line = tokio::select! {
             line = editor.read() => line?,
             () = conversation.watch(&interjector) => None,

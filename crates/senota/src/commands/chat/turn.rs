@@ -6,11 +6,9 @@ use std::pin::pin;
 use futures_util::TryStreamExt;
 use senota_api::{
     CancelTurn, DecideApproval, Frame, ListEvents, Regenerate, ResumeTurn, RetryInboxItem,
-    SendMessage, Session, Signal, Status, Verdict,
+    SendMessage, Session, Signal, Status, Ticket, Verdict,
 };
-use senota_events::{
-    ApprovalRequest, Body, Code, ContextFile, Ending, Event, Result, Said, TicketId,
-};
+use senota_events::{ApprovalRequest, Body, Code, ContextFile, Ending, Event, Result, Said};
 use tokio_util::sync::CancellationToken;
 
 use super::Conversation;
@@ -42,7 +40,7 @@ pub(crate) enum Input {
 struct Following<'a, 'b> {
     conversation: &'a mut Conversation<'b>,
     session: String,
-    ticket: TicketId,
+    ticket: Ticket,
     frames: Frames,
     view: View,
     cancel: CancellationToken,
@@ -55,7 +53,7 @@ impl Conversation<'_> {
     /// Returns how the turn ended, or `None` if the session has no persona to run one.
     pub(super) async fn turn(&mut self, input: Input) -> Result<Option<Ending>> {
         let (app, cancel) = (self.app, CancellationToken::new());
-        let watch = interrupt::watch(cancel.clone())?;
+        let watch = interrupt::watch(&cancel)?;
         let before = self.prepare_session().await?;
         let mut view = View::new(app.screen, self.json);
         self.recall(&before, &mut view).await?;
@@ -106,9 +104,9 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    async fn start(&self, id: String, input: Input) -> Result<TicketId> {
+    async fn start(&self, id: String, input: Input) -> Result<Ticket> {
         let (app, options, wait) = (self.app, self.options.clone(), false);
-        let ticket = match input {
+        match input {
             Input::Message { text, attachments } => {
                 let (to, when_busy) = (self.choices.persona.clone(), self.when_busy);
                 app.call(SendMessage {
@@ -137,8 +135,7 @@ impl Conversation<'_> {
             }
             Input::Regenerate => app.call(Regenerate { id, options, wait }).await,
             Input::Retry(id) => app.call(RetryInboxItem { id, options, wait }).await,
-        };
-        Ok(ticket?.id)
+        }
     }
 }
 
@@ -150,14 +147,15 @@ impl Following<'_, '_> {
                 continue;
             };
             match event.body {
-                _ if !self.view.is_own => {}
-                Body::UserMessage(Said { to: None, .. }) => return Ok(None),
                 Body::ApprovalRequested(request) => self.approval = Some(request),
-                Body::TurnFinished(Ending::AwaitingApproval) => {
+                // If it is the turn ahead that has stopped, this one's message waits with it.
+                Body::TurnFinished(Ending::AwaitingApproval) if event.seq > self.ticket.after => {
                     if let Some(ending) = self.settle_approval().await? {
                         return Ok(Some(ending));
                     }
                 }
+                _ if !self.view.is_own => {}
+                Body::UserMessage(Said { to: None, .. }) => return Ok(None),
                 Body::TurnFinished(ending) => return Ok(Some(ending)),
                 _ => {}
             }
@@ -176,14 +174,16 @@ impl Following<'_, '_> {
                     if let Body::UserMessage(Said { ticket, .. })
                     | Body::TurnStarted { ticket, .. } = &event.body
                     {
-                        self.view.is_own |= ticket.as_ref() == Some(&self.ticket);
+                        self.view.is_own |= ticket.as_ref() == Some(&self.ticket.id);
                     }
                     self.conversation.seen = event.seq;
                     self.view.event(&event);
                     return Ok(Some(*event));
                 }
                 Frame::Signal(Signal::Closed { error }) => return Err(error),
-                Frame::Signal(Signal::TicketDropped { ticket, error }) if ticket == self.ticket => {
+                Frame::Signal(Signal::TicketDropped { ticket, error })
+                    if ticket == self.ticket.id =>
+                {
                     return Err(error);
                 }
                 Frame::Signal(signal) => {
@@ -196,7 +196,8 @@ impl Following<'_, '_> {
 
     async fn stop(&mut self) -> Result<()> {
         self.has_cancelled = true;
-        let cancel = CancelTurn { id: self.session.clone(), ticket: Some(self.ticket.to_string()) };
+        let cancel =
+            CancelTurn { id: self.session.clone(), ticket: Some(self.ticket.id.to_string()) };
         match self.conversation.app.call(cancel).await {
             Err(error) if error.code() != Code::NothingToCancel => Err(error),
             _ => Ok(()),
@@ -210,6 +211,10 @@ impl Following<'_, '_> {
             return self.stop().await.map(|()| None);
         }
         let Some(request) = self.approval.take() else { return Ok(Some(Ending::AwaitingApproval)) };
+        let is_own = self.view.is_own;
+        if !is_own {
+            screen.note(&screen.text("activity.blocked", &[]));
+        }
         self.view.show_request(&request);
         if !screen.can_ask {
             return Ok(Some(Ending::AwaitingApproval));
@@ -224,19 +229,22 @@ impl Following<'_, '_> {
                 None => return self.stop().await.map(|()| None),
                 Some(Body::TurnStarted { ticket: Some(ticket), .. }) => {
                     screen.note(&format!("\n{}", screen.text("approval.elsewhere", &[])));
-                    self.ticket = ticket;
+                    if is_own {
+                        self.ticket.id = ticket;
+                    }
                     return Ok(None);
                 }
-                Some(Body::CallFinished(_)) => return Ok(Some(Ending::Cancelled)),
+                Some(Body::CallFinished(_)) => return Ok(is_own.then_some(Ending::Cancelled)),
                 Some(_) => {}
             }
         };
         let Some((verdict, reason)) = answer else { return Ok(Some(Ending::AwaitingApproval)) };
         let decision = Input::Decide { call: request.call.to_string(), verdict, reason };
         match self.conversation.start(self.session.clone(), decision).await {
-            Ok(ticket) => self.ticket = ticket,
+            Ok(ticket) if is_own => self.ticket = ticket,
+            Ok(_) => {}
             Err(error) if error.code() == Code::ApprovalNotFound => {
-                screen.note(&screen.text("approval.elsewhere", &[]))
+                screen.note(&screen.text("approval.elsewhere", &[]));
             }
             Err(error) => return Err(error),
         }
