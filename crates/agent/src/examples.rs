@@ -4,7 +4,7 @@
 use senota_actions::render_call;
 use senota_events::{Message, Role};
 
-use crate::prompt::{reminder, tool_response};
+use crate::prompt::{due, reminder, tool_response};
 
 struct Example {
     request: &'static str,
@@ -36,12 +36,9 @@ const IN_A_PROJECT: &[Example] = &[
         answer: "parseDate is used in src/cal.js, on line 9.",
         is_for_all: false,
     },
-    Example {
-        request: "Who painted Guernica?",
-        calls: &[],
-        answer: "Pablo Picasso painted Guernica.",
-        is_for_all: true,
-    },
+    REMINDING,
+    REMINDED,
+    Example { is_for_all: true, ..KNOWING },
     Example {
         request: "Raise the retries in net.toml to 5.",
         calls: &[
@@ -111,31 +108,60 @@ const IN_A_PROJECT: &[Example] = &[
     },
 ];
 
+const REMINDING: Example = Example {
+    request: "Remind me to call the bank in an hour.",
+    calls: &[(
+        "schedule",
+        r#"{"message": "Call the bank", "in": "1 hour"}"#,
+        "Scheduled for Mon 2024-05-06T15:10:00+02:00. Its id is 4k7mq2xw.",
+    )],
+    answer: "I will remind you to call the bank in an hour.",
+    is_for_all: false,
+};
+
+/// Without this, a small model schedules a reminder again when it comes.
+const REMINDED: Example = Example {
+    request: concat!(due!(), "Call the bank"),
+    calls: &[],
+    answer: "It is time to call the bank.",
+    is_for_all: false,
+};
+
+const KNOWING: Example = Example {
+    request: "Who painted Guernica?",
+    calls: &[],
+    answer: "Pablo Picasso painted Guernica.",
+    is_for_all: false,
+};
+
 const WITHOUT_A_PROJECT: &[Example] = &[
     Example {
         request: "Remember that my sister is called Ida.",
         calls: &[(
             "write_file",
-            r#"{"path": "notes.md", "content": "The user's sister is Ida.", "append": true}"#,
+            r#"{"path": "notes.md", "content": "The user's sister is called Ida.", "append": true}"#,
             "Added to the end of notes.md. It now has 3 lines.",
         )],
-        answer: "I will remember that.",
+        answer: "I noted that your sister is called Ida.",
         is_for_all: false,
     },
+    REMINDING,
+    REMINDED,
+    KNOWING,
     Example {
-        request: "Who painted Guernica?",
-        calls: &[],
-        answer: "Pablo Picasso painted Guernica.",
-        is_for_all: false,
-    },
-    Example {
-        request: "Remind me to call the bank in two hours.",
+        request: "I do not drink coffee. Remember that.",
         calls: &[(
-            "schedule",
-            r#"{"message": "Call the bank", "in": "2 hours"}"#,
-            "Scheduled for Mon 2024-05-06T15:10:00+02:00. Its id is 4k7mq2xw.",
+            "write_file",
+            r#"{"path": "notes.md", "content": "The user does not drink coffee.", "append": true}"#,
+            "Added to the end of notes.md. It now has 4 lines.",
         )],
-        answer: "I will remind you to call the bank in two hours.",
+        answer: "I noted that you do not drink coffee.",
+        is_for_all: false,
+    },
+    Example {
+        request: "What is my sister's name?",
+        calls: &[],
+        answer: "Your sister is called Ida.",
         is_for_all: false,
     },
 ];

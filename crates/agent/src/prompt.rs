@@ -26,6 +26,15 @@ const RULES: &str = "To use a tool, write \
     <tool_call>{\"name\": \"TOOL\", \"arguments\": {...}}</tool_call> and stop. \
     Never guess what a file holds. Answer general questions without tools.";
 
+/// What a scheduled message starts with. The examples have it too.
+macro_rules! due {
+    () => {
+        "A scheduled message is due now. Act on it, or pass it on to me: "
+    };
+}
+
+pub(crate) use due;
+
 /// A window this small is the one sign we have of a small model.
 const SMALL_WINDOW: u32 = 16_384;
 const LONGEST_REPEATED: usize = 400;
@@ -121,9 +130,8 @@ pub(crate) fn message(said: &Said, reader: &PersonaName) -> String {
 }
 
 fn scheduled(text: &str, missed_time: Option<String>) -> String {
-    let late =
-        missed_time.map(|time| format!(" (late: it was set for {time})")).unwrap_or_default();
-    format!("This was scheduled and is due now{late}. Remind me of it, or do it: {text}")
+    let late = missed_time.map(|time| format!("This is late: it was set for {time}.\n"));
+    format!("{}{}{text}", late.unwrap_or_default(), due!())
 }
 
 /// What one of several speakers said, as a model is shown it.

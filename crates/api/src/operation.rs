@@ -4,8 +4,9 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use senota_events::Error;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Number;
 use strum::IntoStaticStr;
 
 use crate::{Level, Scope};
@@ -103,6 +104,19 @@ impl<T> Page<T> {
 /// How many items a page has, given the `limit` that was asked for.
 pub fn page_size(limit: Option<NonZeroU32>) -> u32 {
     limit.map_or(USUAL_PAGE, |limit| limit.get().min(LARGEST_PAGE))
+}
+
+/// Reads a whole number that may be written as `5.0`, which JSON does not tell from `5`.
+pub(crate) fn whole<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    let number = Option::<Number>::deserialize(deserializer)?.map(|number| match number.as_f64() {
+        Some(float) if number.is_f64() && float.fract() == 0.0 => format!("{float:.0}"),
+        _ => number.to_string(),
+    });
+    number.map(|number| serde_json::from_str(&number).map_err(de::Error::custom)).transpose()
 }
 
 /// The body of every response that is not a success.

@@ -182,6 +182,7 @@ operations! {
         /// The session.
         pub id: String,
         /// The `seq` of the last message to keep; all of them unless given.
+        #[serde(default, deserialize_with = "crate::operation::whole")]
         pub at: Option<u64>,
     }
 

@@ -26,6 +26,7 @@ pub struct TurnOptions {
     /// Grants every approval that the turn asks for. Needs admin, and master for the host.
     pub yes: bool,
     /// The most model replies. A normal token cannot raise the settings' limit.
+    #[serde(deserialize_with = "crate::operation::whole")]
     pub max_steps: Option<NonZeroU32>,
     /// Asks the provider for each reply whole.
     pub no_stream: bool,
@@ -106,6 +107,8 @@ pub struct Delivery {
     pub at: Timestamp,
     /// The schedule that started its turn, if one did.
     pub schedule: Option<ScheduleId>,
+    /// That schedule's message.
+    pub message: Option<String>,
     /// The answer or the question.
     pub text: String,
 }

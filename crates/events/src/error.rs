@@ -114,6 +114,7 @@ pub enum Code {
     RouteNotFound,
     MethodNotAllowed,
     RequestInvalid,
+    ValueInvalid,
     RequestTooLarge,
     RequestTimeout,
     TooManyRequests,

@@ -61,13 +61,20 @@ impl Host for Models {
         Ok(Model { id, settings, provider })
     }
 
-    fn release_idle_models(&self) {
+    fn release_idle_memory(&self) {
         self.kept().retain(|_, (provider, used)| {
             if Arc::strong_count(provider) > 1 {
                 *used = Instant::now();
             }
             used.elapsed() < KEPT_IDLE
         });
+        // glibc would otherwise keep the most that any turn ever needed.
+        #[cfg(target_env = "gnu")]
+        #[expect(unsafe_code, reason = "no safe interface returns free memory to the system")]
+        // SAFETY: it has no preconditions, and takes the allocator's own locks.
+        unsafe {
+            libc::malloc_trim(0);
+        }
     }
 
     fn report(&self, error: &Error) {

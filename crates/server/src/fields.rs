@@ -33,9 +33,8 @@ impl Fields {
             if given.is_some_and(|given| {
                 !given.is_ok_and(|given| given.is_none_or(|given| given == *value))
             }) {
-                return Err(invalid(format!(
-                    "{name}: it is given outside the body, and another in it"
-                )));
+                let cause = "it is given outside the body, and another in it";
+                return Err(Code::ValueInvalid.with("field", name).with("cause", cause));
             }
         }
         Ok(Self::Json(fields))

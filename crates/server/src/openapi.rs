@@ -9,14 +9,15 @@ use serde_json::{Map, Value, json};
 use crate::routes::OPENAPI;
 use crate::table::{Entry, TABLE};
 
-const REFUSALS: [(&str, &str); 10] = [
-    ("400", "The request is malformed, or a value in it is not valid."),
+const REFUSALS: [(&str, &str); 11] = [
+    ("400", "The request does not meet its schema."),
     ("401", "The token is missing, unknown, revoked or expired."),
     ("403", "The token's level or scope is not enough, or Host or Origin is foreign."),
     ("404", "There is no such thing, or none that the token may know of."),
     ("408", "The body did not arrive in time."),
     ("409", "A session, a schedule or the settings are not in a state for this."),
     ("413", "The request is too large."),
+    ("422", "A value cannot be used, such as a time that has passed."),
     ("429", "Too many requests, streams or queued messages. See `Retry-After`."),
     ("500", "The store failed."),
     ("503", "The daemon is stopping."),
@@ -185,10 +186,10 @@ fn bound_numbers(schema: &mut Value) {
     let mut bound = RecursiveTransform(|schema: &mut Schema| {
         let most = match schema.get("format").and_then(Value::as_str) {
             Some("uint32") => u64::from(u32::MAX),
-            Some("uint64" | "uint") => i64::MAX.unsigned_abs(),
+            Some("uint64" | "uint") => u64::MAX,
             _ => return,
         };
-        schema.insert("format".to_owned(), "int64".into());
+        schema.remove("format");
         schema.insert("maximum".to_owned(), most.into());
     });
     if let Ok(schema) = <&mut Schema>::try_from(schema) {

@@ -45,7 +45,8 @@ pub(crate) fn shortened(error: Error) -> Error {
 
 fn status(code: Code) -> StatusCode {
     match code {
-        Code::RequestInvalid
+        Code::RequestInvalid => StatusCode::BAD_REQUEST,
+        Code::ValueInvalid
         | Code::ModelNameInvalid
         | Code::ProviderUnknown
         | Code::BuiltinUnknown
@@ -63,7 +64,7 @@ fn status(code: Code) -> StatusCode {
         | Code::TimePast
         | Code::DelayInvalid
         | Code::CronInvalid
-        | Code::TimeZoneUnknown => StatusCode::BAD_REQUEST,
+        | Code::TimeZoneUnknown => StatusCode::UNPROCESSABLE_ENTITY,
         Code::TokenMissing | Code::TokenRejected => StatusCode::UNAUTHORIZED,
         Code::LevelTooLow
         | Code::OutOfScope

@@ -32,8 +32,8 @@ pub trait Host: Send + Sync {
     /// Finds the way to a model, without sending or loading anything.
     fn model(&self, settings: &Settings, id: ModelId) -> Result<Model>;
 
-    /// Lets go of the models that have not been used for a while.
-    fn release_idle_models(&self);
+    /// Lets go of the models that have not been used for a while, and of memory that is free.
+    fn release_idle_memory(&self);
 
     /// Something failed that no caller is there to hear of.
     fn report(&self, error: &Error);

@@ -79,8 +79,8 @@ async fn make_rounds(service: Service) {
         if round == 0 {
             service.report_failure(service.archive_idle_sessions().await);
         }
+        service.host.release_idle_memory();
         service.pause(ROUND).await;
-        service.host.release_idle_models();
         service.report_failure(service.store.update_index(|| service.is_stopping()).await);
     }
 }

@@ -19,6 +19,7 @@ impl Store {
     ) -> Result<Page<Delivery>> {
         let query = sqlx::query(
             "SELECT d.id, d.session, d.seq, d.schedule, e.at,
+                    (SELECT message FROM schedules WHERE id = d.schedule) AS message,
                     coalesce(e.payload ->> 'answer', e.payload ->> 'question') AS text
              FROM deliveries d CROSS JOIN sessions s ON s.id = d.session
              JOIN events e ON e.session = d.session AND e.seq = d.seq
@@ -36,6 +37,7 @@ impl Store {
                 seq: row.try_get("seq")?,
                 at: row.time("at")?,
                 schedule: row.named_or_null("schedule")?,
+                message: row.try_get("message")?,
                 text: row.try_get("text")?,
             })
         });

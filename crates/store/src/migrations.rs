@@ -53,5 +53,7 @@ async fn apply(connection: &mut SqliteConnection, pending: &[&'static str]) -> s
     }
     let set_version = format!("PRAGMA user_version = {}", MIGRATIONS.len());
     sqlx::raw_sql(AssertSqlSafe(set_version)).execute(&mut *transaction).await?;
-    transaction.commit().await
+    transaction.commit().await?;
+    connection.clear_cached_statements().await?;
+    sqlx::raw_sql("PRAGMA shrink_memory").execute(connection).await.map(drop)
 }

@@ -69,5 +69,5 @@ pub(crate) fn cursor(text: Option<&str>) -> Result<Option<i64>> {
 }
 
 pub(crate) fn bad_cursor() -> senota_events::Error {
-    Code::RequestInvalid.with("cause", "cursor: it is not a next_cursor of this list")
+    Code::ValueInvalid.with("field", "cursor").with("cause", "it is not a next_cursor of this list")
 }

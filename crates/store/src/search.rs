@@ -1,5 +1,6 @@
 //! Full-text search of what was said. The index catches up when it is needed, never in a turn.
 
+use futures_util::TryStreamExt;
 use senota_api::{Hit, Page};
 use senota_events::{Participant, Result, SessionId};
 use sqlx::{Row, SqliteConnection};
@@ -8,8 +9,9 @@ use crate::row::{self, Columns};
 use crate::store::begin;
 use crate::{Durability, Store, words};
 
-/// Bounds how long indexing holds up a turn's commit.
+/// Both bound how long indexing holds up a turn's commit.
 const EVENTS_AT_ONCE: usize = 200;
+const BYTES_AT_ONCE: usize = 256 << 10;
 /// More words than this narrow nothing down, and each costs a pass over the index.
 const MOST_TERMS: usize = 64;
 
@@ -87,30 +89,33 @@ async fn index_some(database: &mut SqliteConnection) -> sqlx::Result<()> {
         sqlx::query_as("SELECT id, indexed_seq FROM sessions WHERE is_indexed = 0 LIMIT 50")
             .fetch_all(&mut *transaction)
             .await?;
-    let mut found = Vec::new();
+    let (mut found, mut bytes) = (Vec::new(), 0);
     for (session, after) in &stale {
-        let events: Vec<(i64, i64, Option<String>)> = sqlx::query_as(concat!(
+        let mut events = sqlx::query_as::<_, (i64, i64, Option<String>)>(concat!(
             "SELECT at, seq, ",
             said!(),
             " FROM events e WHERE session = $1 AND seq > $2 AND kind IN ('user_message',
                 'model_replied', 'turn_finished', 'session_started', 'session_changed')
-             ORDER BY seq LIMIT $3"
+             ORDER BY seq"
         ))
         .bind(session)
         .bind(after)
-        .bind(i64::try_from(EVENTS_AT_ONCE).unwrap_or(i64::MAX))
-        .fetch_all(&mut *transaction)
-        .await?;
+        .fetch(&mut *transaction);
+        let (mut through, mut has_room) = (*after, true);
+        while has_room && let Some((at, seq, text)) = events.try_next().await? {
+            let text = text.unwrap_or_default();
+            (through, bytes) = (seq, bytes + text.len());
+            found.extend((!text.is_empty()).then_some((at, session, seq, text)));
+            has_room = found.len() < EVENTS_AT_ONCE && bytes < BYTES_AT_ONCE;
+        }
+        drop(events);
         sqlx::query("UPDATE sessions SET indexed_seq = $1, is_indexed = $2 WHERE id = $3")
-            .bind(events.last().map_or(*after, |(_, seq, _)| *seq))
-            .bind(events.len() < EVENTS_AT_ONCE)
+            .bind(through)
+            .bind(has_room)
             .bind(session)
             .execute(&mut *transaction)
             .await?;
-        found.extend(events.into_iter().filter_map(|(at, seq, text)| {
-            Some((at, session, seq, text.filter(|text| !text.is_empty())?))
-        }));
-        if found.len() >= EVENTS_AT_ONCE {
+        if !has_room {
             break;
         }
     }

@@ -135,10 +135,16 @@ pub(super) async fn deliveries(app: &App, session: Option<&SessionId>) -> Result
 /// Prints what schedules said while nobody was looking. On a terminal it then counts as seen.
 pub(super) async fn show_deliveries(app: &App, session: Option<&SessionId>) -> Result<()> {
     let (screen, waiting) = (app.screen, deliveries(app, session).await?);
-    for Delivery { at, session, text, .. } in &waiting {
+    for Delivery { at, session, message, text, .. } in &waiting {
         let heading = screen
             .text("inbox.delivered", &[("time", &local_time(*at)), ("session", session.as_str())]);
-        print_line(&format!("\n{}\n{}", style(heading).bold(), inert(text)))?;
+        let message = describe::shortened(message.as_deref().unwrap_or_default());
+        print_line(&format!(
+            "\n{}\n› {}\n{}",
+            style(heading).dim(),
+            style(message).bold(),
+            inert(text)
+        ))?;
     }
     if screen.stdout_is_terminal { confirm(app, &waiting).await } else { Ok(()) }
 }

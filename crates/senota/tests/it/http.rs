@@ -66,11 +66,9 @@ fn a_malformed_request_is_told_what_is_wrong_with_it() {
         (b"[]", "the body must be a JSON object"),
         (b"{\"text\": \"\xff\"}", "the body must be a JSON object"),
         (b"", "missing field `text`"),
-        (br#"{"text": " "}"#, "text: there is nothing in it"),
         (br#"{"text": 1}"#, "text: invalid type: integer `1`, expected a string"),
         (br#"{"txet": "a"}"#, "unknown field `txet`, expected one of"),
         (br#"{"text": "a", "options": {"max_steps": 0}}"#, "options.max_steps: invalid value"),
-        (br#"{"text": "a", "id": "other"}"#, "id: it is given outside the body"),
         (nested.as_bytes(), "options"),
     ] {
         assert_has(
@@ -78,18 +76,25 @@ fn a_malformed_request_is_told_what_is_wrong_with_it() {
             cause,
         );
     }
-    for (path, cause) in
-        [("/sessions?limit=many", "limit"), ("/sessions?cursor=x", "cursor"), ("/search", "query")]
-    {
+    for (path, cause) in [("/sessions?limit=many", "limit"), ("/search", "query")] {
         assert_has(&master.get(path).refuses(400, "request_invalid"), cause);
     }
-    master.post("/sessions", json!({"workspace": "work"})).refuses(400, "request_invalid");
+    for body in [&br#"{"text": " "}"#[..], br#"{"text": "a", "id": "other"}"#] {
+        master.raw("POST", &messages, &[], body).refuses(422, "value_invalid");
+    }
+    master.get("/sessions?cursor=x").refuses(422, "value_invalid");
+    master.post("/sessions", json!({"workspace": "work"})).refuses(422, "value_invalid");
     master.get("/nothing").refuses(404, "route_not_found");
     master.request("PUT", "/sessions", Value::Null).refuses(405, "method_not_allowed");
     assert!(senota.model.requests().is_empty());
 
     master
-        .raw("POST", &messages, &[], "\u{feff}{\"text\": \"saved by Notepad\"}\r\n".as_bytes())
+        .raw(
+            "POST",
+            &messages,
+            &[],
+            "\u{feff}{\"text\": \"Notepad\", \"options\": {\"max_steps\": 5.0}}\r\n".as_bytes(),
+        )
         .is(202);
 }
 

@@ -115,6 +115,14 @@ fn lists_and_searches_come_in_pages_with_nothing_missed_or_doubled() {
     let hits = master.items("/search?query=needle&limit=3");
     assert_eq!((hits.len(), text(&hits[0]["excerpt"])), (14, "Heard: needle 6"));
     assert_eq!(listed(&senota, &["--limit", "3"]).len(), 3);
+
+    // More than the index takes in at once.
+    let path = master.session(json!({}));
+    senota.model.play([done()]);
+    for _ in 0..3 {
+        master.ask(&path, &("haystack ".repeat(20_000) + "thimble"));
+    }
+    assert_eq!(master.items("/search?query=thimble").len(), 3);
 }
 
 #[test]

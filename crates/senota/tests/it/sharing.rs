@@ -131,7 +131,7 @@ fn only_the_holder_of_delivery_is_given_answers_to_carry_out() {
     let hand_to =
         |holder: &str| first.request("PUT", &format!("{path}/delivery"), json!({"holder": holder}));
     hand_to(&seconds_id).refuses(409, "participant_absent");
-    hand_to("persona:Agent").refuses(400, "delivery_needs_client");
+    hand_to("persona:Agent").refuses(422, "delivery_needs_client");
     put(&first, &format!("{path}/participants/{seconds_id}"));
 
     first.ask(&path, "its own");

@@ -71,7 +71,9 @@ impl Perform for SendMessage {
 
 fn check_content(message: &SendMessage) -> Result<()> {
     if message.text.trim().is_empty() {
-        return Err(Code::RequestInvalid.with("cause", "text: there is nothing in it"));
+        return Err(Code::ValueInvalid
+            .with("field", "text")
+            .with("cause", "there is nothing in it"));
     }
     if message.attachments.len() > MOST_ATTACHMENTS {
         return Err(Code::RequestTooLarge

@@ -19,8 +19,8 @@ pub(crate) use schedules::{Maker, NewSchedule, ScheduleChange};
 /// A short text that must have something in it, such as a title.
 fn label(field: &str, text: &str, most_characters: usize) -> Result<String> {
     if text.trim().is_empty() || text.chars().count() > most_characters {
-        let cause = format!("{field}: it must have from 1 to {most_characters} characters");
-        return Err(Code::RequestInvalid.with("cause", cause));
+        let cause = format!("it must have from 1 to {most_characters} characters");
+        return Err(Code::ValueInvalid.with("field", field).with("cause", cause));
     }
     Ok(text.trim().to_owned())
 }

@@ -108,7 +108,8 @@ impl Perform for ListDeliveries {
 #[async_trait]
 impl Perform for ConfirmDelivery {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<()> {
-        let not_one = |_| Code::RequestInvalid.with("cause", "id: a delivery's id is a number");
+        let not_one =
+            |_| Code::ValueInvalid.with("field", "id").with("cause", "a delivery's id is a number");
         service.store.confirm_delivery(&caller.id, self.id.parse().map_err(not_one)?).await
     }
 }

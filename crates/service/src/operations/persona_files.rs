@@ -13,6 +13,9 @@ use senota_tools::unified_diff;
 
 use crate::{Perform, Service, revert};
 
+/// In one page, for which both sides of each are in memory.
+const MOST_REVISIONS: u32 = 100;
+
 impl Service {
     async fn folder_for(
         &self,
@@ -51,8 +54,8 @@ impl Perform for WritePersonaFile {
         let (_, folder) = service.folder_for(caller, &self.name).await?;
         let revise = |before: Option<&str>| {
             if self.text.contains(REDACTED) && !before.is_some_and(|text| text.contains(REDACTED)) {
-                let cause = format!("text: {REDACTED} would take the place of a secret");
-                return Err(Code::RequestInvalid.with("cause", cause));
+                let cause = format!("{REDACTED} would take the place of a secret");
+                return Err(Code::ValueInvalid.with("field", "text").with("cause", cause));
             }
             Ok(Some(self.text.clone()))
         };
@@ -77,7 +80,8 @@ impl Perform for ListRevisions {
         let (name, folder) = service.folder_for(caller, &self.name).await?;
         folder.record_found_changes().await?;
         let (file, cursor) = (self.file.as_deref(), self.cursor.as_deref());
-        let changes = service.store.revisions(&name, file, page_size(self.limit), cursor).await?;
+        let limit = page_size(self.limit).min(MOST_REVISIONS);
+        let changes = service.store.revisions(&name, file, limit, cursor).await?;
         let redactor = service.settings().redactor("");
         Ok(changes.map(|change| revision(change, &redactor)))
     }

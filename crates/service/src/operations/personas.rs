@@ -159,8 +159,8 @@ async fn set_partner(
     let store = &service.store;
     let (name, partner) = (store.persona(name).await?.name, store.persona(partner).await?.name);
     if name == partner {
-        let cause = "partner: a persona is not paired with itself; the tool `think` does that";
-        return Err(Code::RequestInvalid.with("cause", cause));
+        let cause = "a persona is not paired with itself; the tool `think` does that";
+        return Err(Code::ValueInvalid.with("field", "partner").with("cause", cause));
     }
     store.set_partner(&name, &partner, is_paired).await?;
     store.persona(name.as_str()).await

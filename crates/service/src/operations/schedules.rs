@@ -50,7 +50,9 @@ impl NewSchedule {
         is_operator: bool,
     ) -> Result<Self> {
         if asked.message.trim().is_empty() {
-            return Err(Code::RequestInvalid.with("cause", "message: there is nothing in it"));
+            return Err(Code::ValueInvalid
+                .with("field", "message")
+                .with("cause", "there is nothing in it"));
         }
         check_size("message", &asked.message, LARGEST_MESSAGE_KB)?;
         // Models that must fill in every argument write an empty one for each that they leave out.

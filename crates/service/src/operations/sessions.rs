@@ -60,9 +60,9 @@ impl Perform for CreateSession {
         let lend = |folder: String| {
             // The daemon's own folder means nothing to its callers.
             if !Path::new(&folder).is_absolute() {
-                return Err(
-                    Code::RequestInvalid.with("cause", "workspace: the path must be absolute")
-                );
+                return Err(Code::ValueInvalid
+                    .with("field", "workspace")
+                    .with("cause", "the path must be absolute"));
             }
             senota_agent::check_workspace(&service.settings(), Path::new(&folder))
         };

@@ -125,13 +125,21 @@ impl Scheduler {
         }
         if origin.is_scheduled && message.trim().eq_ignore_ascii_case(context.request.trim()) {
             return Err(Failure(
-                "That is what is due now. Do not schedule it again: say it or do it.".into(),
+                "That needs no new schedule: it is due now. Do it, or tell the user that it is time for it.".into(),
             ));
         }
         let Arguments { at, delay, cron, time_zone, .. } = arguments;
         let [at, delay, cron, time_zone] = [at, delay, cron, time_zone].map(Option::clone);
         let asked = CreateSchedule { message, at, delay, cron, time_zone, session: None, to: None };
-        let new = NewSchedule::read(&asked, settings, false)?;
+        let new = NewSchedule::read(&asked, settings, false).map_err(|error| {
+            let Failure(why) = match error.code() {
+                Code::DelayInvalid => Failure(format!(
+                    r#"{error} Give in with its unit, as in "1 minute" or "2 hours"."#
+                )),
+                _ => error.into(),
+            };
+            Failure(format!("Nothing was scheduled: {why} Call schedule again."))
+        })?;
         let is_soon = Timestamp::now().duration_until(new.first).as_secs() < SHORTEST_CHAIN_S;
         if origin.is_scheduled && is_soon && asked.cron.is_none() {
             return Err(senota_events::Error::from(Code::ScheduleTooOften).into());
