@@ -85,6 +85,8 @@ pub enum Scope {
     Schedules,
     /// The inbox.
     Inbox,
+    /// The gateway, at `/v1`.
+    Gateway,
 }
 
 /// Whoever makes a request.

@@ -49,7 +49,7 @@ impl<'a, R: Recorder> Listener<'a, R> {
         let (reasoning, text) = (self.reasoning_redactor.finish(), self.text_redactor.finish());
         self.hear_reasoning(&reasoning);
         self.hear_text(&text);
-        let Completion { cut_off, usage, opaque } = completion;
+        let Completion { cut_off, usage, opaque, .. } = completion;
         let (pieces, reply) =
             self.parser.finish(if cut_off { Ending::CutOff } else { Ending::Complete });
         show(self.recorder, &pieces);

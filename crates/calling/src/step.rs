@@ -94,7 +94,16 @@ impl Step<'_> {
     ) -> Result<Reply, Failure> {
         let Model { id, settings, provider } = self.model;
         let Self { system, messages, stream, .. } = *self;
-        let request = Request { model: id, settings, system, messages, stream };
+        let request = Request {
+            model: id,
+            settings,
+            system,
+            messages,
+            stream,
+            tools: &[],
+            schema: None,
+            cache_key: None,
+        };
         let mut listener = Listener::new(self.tools, self.redactor, recorder);
         let completion = provider.complete(&request, &mut |chunk| listener.hear(chunk)).await?;
         Ok(listener.finish(attempt.clone(), completion))

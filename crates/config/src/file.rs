@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use senota_events::{Code, Error, Mode, Result};
+use senota_events::{Code, Error, Mode, Price, Result, Usd};
 use serde::{Deserialize, Deserializer, de};
 use toml_edit::{DocumentMut, Item, Value};
 use url::Url;
@@ -21,6 +21,7 @@ pub(crate) struct File {
     #[serde(deserialize_with = "time_zone")]
     pub time_zone: Option<TimeZone>,
     pub agent: AgentSettings,
+    pub budget: BudgetSettings,
     pub daemon: DaemonSettings,
     pub delegation: DelegationSettings,
     pub sandbox: SandboxSettings,
@@ -42,6 +43,28 @@ impl Default for AgentSettings {
     fn default() -> Self {
         const MAX_STEPS: NonZeroU32 = NonZeroU32::new(250).unwrap();
         Self { mode: Mode::default(), max_steps: MAX_STEPS }
+    }
+}
+
+/// `[budget]`. A priced model counts in dollars, and any other in tokens.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BudgetSettings {
+    /// The most that one turn, with all that it hands over, may cost.
+    pub turn_usd: Usd,
+    /// The most that one day may cost.
+    pub day_usd: Usd,
+    /// The most tokens of unpriced models in one turn.
+    pub turn_tokens: u64,
+    /// The most tokens of unpriced remote models in one day.
+    pub day_tokens: u64,
+}
+
+impl Default for BudgetSettings {
+    fn default() -> Self {
+        const DOLLAR: u64 = 1_000_000_000;
+        let (turn_usd, day_usd) = (Usd::from_nanos(10 * DOLLAR), Usd::from_nanos(50 * DOLLAR));
+        Self { turn_usd, day_usd, turn_tokens: 10_000_000, day_tokens: 50_000_000 }
     }
 }
 
@@ -110,6 +133,8 @@ pub(crate) struct ProviderSettings {
     #[serde(deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
     pub timeout_s: Option<NonZeroU32>,
+    pub local: Option<bool>,
+    pub max_concurrent: Option<NonZeroU32>,
 }
 
 /// How a provider is spoken to.
@@ -119,6 +144,14 @@ pub enum Protocol {
     /// Chat Completions, from OpenAI or any compatible server.
     #[default]
     OpenaiChat,
+    /// `OpenAI`'s Responses.
+    OpenaiResponses,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Google's `GenerateContent`.
+    Gemini,
+    /// Ollama's own API.
+    Ollama,
 }
 
 /// `[models."provider/model"]`. What is unset is not sent.
@@ -132,14 +165,27 @@ pub struct ModelSettings {
     pub temperature: Option<f64>,
     /// The longest reply.
     pub max_output_tokens: Option<NonZeroU32>,
-    tool_format: ToolFormat,
+    /// How its tools and calls are spelled.
+    pub tool_format: ToolFormat,
+    /// Whether its server can hold a reply to a JSON Schema. If unset, that is tried.
+    pub constrained_json: Option<bool>,
+    /// Whether it can look at images. If unset, they are sent.
+    pub images: Option<bool>,
+    /// How hard it thinks, in the provider's word, such as `none`, `low` or `high`.
+    pub reasoning_effort: Option<String>,
+    /// What its tokens cost.
+    pub price: Option<Price>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// How tools and calls are spelled at the provider.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ToolFormat {
+pub enum ToolFormat {
+    /// In the prompt and the reply, which any model can do.
     #[default]
     Text,
+    /// In the provider's tool API.
+    Native,
 }
 
 fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {

@@ -1,6 +1,7 @@
 //! Naming a model, and the providers that need no settings.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
@@ -107,4 +108,16 @@ pub struct Endpoint {
     pub api_key: Option<SecretString>,
     /// How long it may stay silent, if the user said.
     pub timeout: Option<Duration>,
+    /// More headers for each request. Any of them may be a secret.
+    pub headers: Vec<(String, SecretString)>,
+    /// Whether it is the user's own server: slow, and free to use.
+    pub is_local: bool,
+    /// How many requests it may be sent at once, if the user said.
+    pub max_concurrent: Option<NonZeroU32>,
+}
+
+/// Whether `url` is on this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -14,8 +14,9 @@ use crate::file::{self, File, ProviderSettings};
 use crate::secret_file::is_sendable;
 use crate::vault::{Vault, is_sealed};
 use crate::{
-    AgentSettings, BUILTIN, DaemonSettings, DelegationSettings, Endpoint, Environment, Home,
-    ModelId, ModelSettings, READY_MADE, ReadyMade, Redactor, SandboxSettings, secret_file,
+    AgentSettings, BUILTIN, BudgetSettings, DaemonSettings, DelegationSettings, Endpoint,
+    Environment, Home, ModelId, ModelSettings, READY_MADE, ReadyMade, Redactor, SandboxSettings,
+    secret_file,
 };
 
 /// The settings file, with the environment that fills its gaps.
@@ -86,6 +87,11 @@ impl Settings {
         &self.file.agent
     }
 
+    /// `[budget]`.
+    pub fn budget(&self) -> &BudgetSettings {
+        &self.file.budget
+    }
+
     /// `[daemon]`.
     pub fn daemon(&self) -> &DaemonSettings {
         &self.file.daemon
@@ -128,6 +134,11 @@ impl Settings {
         settings
     }
 
+    /// The models that the file names: the default, and each that has a table.
+    pub fn configured_models(&self) -> BTreeSet<&ModelId> {
+        self.default_model().into_iter().chain(self.file.models.keys()).collect()
+    }
+
     /// The providers that have a table in the file.
     pub fn configured_providers(&self) -> impl Iterator<Item = &str> {
         self.file.providers.keys().map(String::as_str)
@@ -168,6 +179,9 @@ impl Settings {
         Ok(Endpoint {
             provider: provider.to_owned(),
             protocol: table.protocol.unwrap_or_default(),
+            is_local: table.local.unwrap_or_else(|| crate::is_loopback(&base_url)),
+            max_concurrent: table.max_concurrent,
+            headers: Vec::new(),
             base_url,
             api_key,
             timeout: table.timeout_s.map(|seconds| Duration::from_secs(seconds.get().into())),

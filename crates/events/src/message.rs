@@ -1,10 +1,14 @@
 //! A conversation as models see it.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Who speaks. Tool results are the user's words, since the action protocol is plain text.
+use crate::Usd;
+
+/// Who speaks. Tool results are on the user's side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -24,13 +28,54 @@ pub struct Message {
     /// What the provider wants back with this turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opaque: Option<OpaqueReasoning>,
+    /// What the user shows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    /// The model's calls, after its text, where they are not spelled in that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolUse>,
+    /// One result for each of the calls before, in their order, ahead of the user's text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<ToolOutput>,
 }
 
 impl Message {
-    /// A turn with no reasoning data.
+    /// A turn of text alone.
     pub fn new(role: Role, text: impl Into<String>) -> Self {
-        Self { role, text: text.into(), opaque: None }
+        let (images, calls, results) = (Vec::new(), Vec::new(), Vec::new());
+        Self { role, text: text.into(), opaque: None, images, calls, results }
     }
+}
+
+/// A picture for a model to look at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Image {
+    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
+    pub media_type: String,
+    /// Its bytes, in standard Base64.
+    pub data: Arc<str>,
+}
+
+/// A call as a provider's tool API spells it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolUse {
+    /// The id that a provider gave it, or else the host's. Unique in its conversation.
+    pub id: String,
+    /// The tool's name, which may be one that no tool has or no service allows.
+    pub name: String,
+    /// Its arguments, as an object.
+    pub arguments: Value,
+}
+
+/// A call's result as a provider's tool API spells it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolOutput {
+    /// The id of the call.
+    pub id: String,
+    /// The name in the call.
+    pub name: String,
+    /// What came of it. It may be empty.
+    pub text: String,
 }
 
 /// Reasoning data that only its own model understands, kept unchanged.
@@ -42,13 +87,19 @@ pub struct OpaqueReasoning {
     pub data: Value,
 }
 
-/// The tokens that a request used. What the provider did not say is unknown, not zero.
+/// What a request used. What the provider did not say is unknown, not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// The whole prompt, cached part included.
     pub input_tokens: Option<u64>,
     /// The part of the prompt that came from a cache.
     pub cached_tokens: Option<u64>,
+    /// The part of the prompt that was written to a cache.
+    #[serde(default)]
+    pub cache_write_tokens: Option<u64>,
     /// The reply, reasoning included.
     pub output_tokens: Option<u64>,
+    /// What the provider charged, or else what the tokens cost at the model's price.
+    #[serde(default)]
+    pub cost_usd: Option<Usd>,
 }

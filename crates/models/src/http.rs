@@ -2,13 +2,12 @@
 
 use std::error::Error as _;
 use std::io;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, RequestBuilder, Response, Url, redirect};
-use senota_config::{Endpoint, Redactor};
+use reqwest::{Client, RequestBuilder, Response, redirect};
+use senota_config::{Endpoint, Redactor, is_loopback};
 use senota_events::{Code, Error, Result};
 use sse_stream::SseByteStream;
 
@@ -147,9 +146,4 @@ fn root_cause(error: &reqwest::Error) -> String {
     std::iter::successors(error.source(), |&cause| cause.source())
         .last()
         .map_or_else(|| io::ErrorKind::Other.to_string(), ToString::to_string)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -8,7 +8,7 @@ mod retry;
 
 use std::sync::Arc;
 
-pub use provider::{Chunk, Completion, OnChunk, Provider, Request};
+pub use provider::{Chunk, Completion, Listed, NativeCall, NativeTool, OnChunk, Provider, Request};
 pub use retry::{Failure, Retries};
 use senota_config::{Endpoint, Protocol};
 use senota_events::Result;
@@ -17,5 +17,6 @@ use senota_events::Result;
 pub fn connect(endpoint: Endpoint) -> Result<Arc<dyn Provider>> {
     match endpoint.protocol {
         Protocol::OpenaiChat => Ok(Arc::new(openai_chat::OpenaiChat::new(endpoint)?)),
+        _ => Err(senota_events::Code::ProviderIncomplete.into()),
     }
 }

@@ -84,8 +84,9 @@ impl Provider for Builtin {
             input_tokens: Some(input_tokens as u64),
             cached_tokens: Some(cached_tokens as u64),
             output_tokens: Some(output_tokens as u64),
+            ..Usage::default()
         };
-        Ok(Completion { cut_off: finish == Finish::Length, usage, opaque: None })
+        Ok(Completion { cut_off: finish == Finish::Length, usage, ..Completion::default() })
     }
 }
 

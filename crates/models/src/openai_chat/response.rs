@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
             model: self.model.to_string(),
             data: self.reasoning_details.into(),
         });
-        Completion { cut_off: self.cut_off, usage: self.usage, opaque }
+        Completion { cut_off: self.cut_off, usage: self.usage, opaque, calls: Vec::new() }
     }
 
     fn read(&mut self, chunk: &Value, content_field: &str) -> Result<ControlFlow<()>> {
@@ -116,6 +116,7 @@ impl<'a> Reader<'a> {
                 input_tokens: usage["prompt_tokens"].as_u64(),
                 cached_tokens: cached.or_else(|| usage["prompt_cache_hit_tokens"].as_u64()),
                 output_tokens: usage["completion_tokens"].as_u64(),
+                ..Usage::default()
             };
         }
     }
