@@ -2,6 +2,8 @@
 //! retried. Nothing here knows of sessions or of how a tool runs.
 
 mod listener;
+mod probe;
 mod step;
 
+pub use probe::*;
 pub use step::{Model, Recorder, Step};

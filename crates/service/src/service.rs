@@ -183,6 +183,12 @@ impl Service {
         Arc::clone(settings)
     }
 
+    /// Reads the settings again after a write, which the file's time may be too coarse to show.
+    pub(crate) fn reload_settings(&self) -> Arc<Settings> {
+        lock(&self.settings).0 = Some(SystemTime::UNIX_EPOCH);
+        self.settings()
+    }
+
     /// How soon to look again for what another process may have written.
     pub(crate) fn patience(&self) -> Duration {
         match self.role {

@@ -1,0 +1,1 @@
+//! Finds out what an endpoint can do.

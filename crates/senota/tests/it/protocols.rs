@@ -1,0 +1,1 @@
+//! Each protocol, against a mock as strict as its service.
