@@ -2,10 +2,12 @@
 
 use crate::conform::repeated_key;
 use crate::draft::Draft;
+use crate::fault::Fault;
 use crate::problem::clip;
 use crate::schema::Shape;
+use crate::toolset::Tool;
 use crate::value::{Fields, Node};
-use crate::{Mend, Problem, Toolset};
+use crate::{Mend, Problem, Toolset, dependency};
 
 pub(crate) const NAME_KEYS: &[&str] =
     &["tool", "tool_name", "function", "function_name", "recipient_name", "name", "action"];
@@ -29,6 +31,7 @@ const WRAPPER_KEYS: &[&str] = &[
     "calls",
     "action",
 ];
+const ID_KEYS: &[&str] = &["id", "call_id", "tool_call_id"];
 /// Keys that say nothing about what the call does.
 const REMARK_KEYS: &[&str] = &[
     "id",
@@ -44,18 +47,21 @@ const REMARK_KEYS: &[&str] = &[
 
 /// Every key that a call's object may start with.
 pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
-    [NAME_KEYS, ARGUMENT_KEYS, WRAPPER_KEYS, REMARK_KEYS].into_iter().flatten().copied()
+    [NAME_KEYS, ARGUMENT_KEYS, WRAPPER_KEYS, REMARK_KEYS, dependency::KEYS]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 /// The calls in `value`, or `None` if it is data. Without a tag to mark it as a call, a value has
 /// to look like nothing else.
 pub(crate) fn drafts(value: Node, tools: &Toolset, is_marked: bool) -> Option<Vec<Draft>> {
-    let inner = match value {
+    let (inner, id) = match value {
         Node::Object(mut fields) => match unwrap(&mut fields) {
-            Some(inner) => vec![inner],
+            Some(inner) => (vec![inner], id_in(&fields)),
             None => return Some(vec![draft(fields, tools, is_marked)?]),
         },
-        Node::List(items) if !items.is_empty() => items,
+        Node::List(items) if !items.is_empty() => (items, None),
         _ => return None,
     };
     let mut all = Vec::new();
@@ -64,8 +70,40 @@ pub(crate) fn drafts(value: Node, tools: &Toolset, is_marked: bool) -> Option<Ve
     }
     for draft in &mut all {
         draft.mends.add(Mend::Envelope);
+        draft.id = draft.id.take().or_else(|| id.clone());
     }
     Some(all)
+}
+
+/// The calls in a `value` that was asked to be `tool`'s arguments.
+pub(crate) fn fillings(value: Node, tools: &Toolset, tool: &Tool, is_marked: bool) -> Vec<Draft> {
+    let shape = tool.schema.shape();
+    let keys = match &value {
+        Node::Object(fields) => fields.iter().map(|field| field.0.as_str()).collect(),
+        _ => Vec::new(),
+    };
+    let foreign: Vec<_> = keys.iter().filter(|key| !shape.declares(key)).collect();
+    let calls_itself = value.get("arguments").is_some()
+        && value.get("name").and_then(Node::as_text) == Some(&tool.name);
+    let may_be_call = is_marked || keys.is_empty() || !foreign.is_empty() || calls_itself;
+    let is_marked = is_marked || foreign.iter().any(|key| ARGUMENT_KEYS.contains(key));
+    let calls = may_be_call.then(|| drafts(value.clone(), tools, is_marked)).flatten();
+    let Some(mut calls) = calls.filter(|calls| calls.iter().any(|it| !it.name.is_empty())) else {
+        return vec![Draft::new(&tool.name, Ok(value))];
+    };
+    for call in &mut calls {
+        call.mends.add(Mend::Envelope);
+        // What it waited for has finished, and now the arguments are due.
+        if call.after.take().is_some() && call.arguments == Ok(Node::Object(Vec::new())) {
+            call.arguments = Err(Fault::Expected("the arguments"));
+        }
+    }
+    calls
+}
+
+fn id_in(fields: &Fields) -> Option<String> {
+    let (_, id) = fields.iter().find(|(key, _)| ID_KEYS.contains(&key.as_str()))?;
+    id.as_text().map(str::to_owned)
 }
 
 /// Takes the content out of `{"tool_calls": […]}`, `{"function": {…}}` and their like.
@@ -98,10 +136,14 @@ fn draft(mut fields: Fields, tools: &Toolset, is_marked: bool) -> Option<Draft> 
         fields.iter().any(|(key, value)| key == wanted && !is_own_parameter(key, value, &shape))
     });
     let wrapped = wrapper_key.and_then(|key| take(&mut fields, key, &mut draft));
+    take_dependencies(&mut fields, &shape, wrapped.is_some(), &mut draft);
+    let is_dependent = draft.after.iter().any(|it| !dependency::references(it).is_empty());
     if !is_marked {
         let is_call = match (tool, &wrapped) {
             (Some(_), Some(arguments)) => !is_schema(arguments),
-            (Some(_), None) => !fields.is_empty() || shape.required_names().next().is_none(),
+            (Some(_), None) => {
+                is_dependent || !fields.is_empty() || shape.required_names().next().is_none()
+            }
             (None, Some(Node::Object(_))) => name_key.is_some() && wrapper_key == Some("arguments"),
             (None, _) => false,
         };
@@ -114,13 +156,15 @@ fn draft(mut fields: Fields, tools: &Toolset, is_marked: bool) -> Option<Draft> 
         }
     }
 
-    let field_count = fields.len();
-    fields.retain(|(key, value)| {
+    let is_remark = |(key, value): &mut (String, Node)| {
         let names_a_call = key == "type" && *value == Node::Text("function".to_owned());
         let is_argument = wrapped.is_none() && shape.declares(key) && !names_a_call;
-        is_argument || !REMARK_KEYS.contains(&key.as_str())
-    });
-    if (name_key, wrapper_key) != (Some("name"), Some("arguments")) || fields.len() < field_count {
+        !is_argument && REMARK_KEYS.contains(&key.as_str())
+    };
+    let remarks: Fields = fields.extract_if(.., is_remark).collect();
+    draft.id = id_in(&remarks);
+    let has_taught_wrapper = wrapper_key.map_or(is_dependent, |key| key == "arguments");
+    if name_key != Some("name") || !has_taught_wrapper || !remarks.is_empty() {
         draft.mends.add(Mend::Envelope);
     }
     if !fields.is_empty() {
@@ -159,7 +203,24 @@ fn take_name(fields: &mut Fields, tools: &Toolset, draft: &mut Draft) -> Option<
     let &(key, name) = names.first()?;
     name.clone_into(&mut draft.name);
     take(fields, key, draft);
+    // Two names leave it open whose arguments to ask for.
+    draft.is_beyond_filling = !draft.problems.is_empty();
     Some(key)
+}
+
+fn take_dependencies(fields: &mut Fields, shape: &Shape<'_>, has_wrapper: bool, draft: &mut Draft) {
+    let is_wanted =
+        |(key, value): &mut (String, Node)| dependency::is_field(key, value, shape, has_wrapper);
+    for (key, value) in fields.extract_if(.., is_wanted) {
+        if key != dependency::KEYS[0] || draft.after.is_some() {
+            draft.mends.add(Mend::Envelope);
+        }
+        if draft.after.as_ref().is_some_and(|first| *first != value) {
+            draft.problems.push(repeated_key(&key));
+            draft.is_beyond_filling = true;
+        }
+        draft.after = Some(value);
+    }
 }
 
 /// Removes a key and returns its value. Repeats must agree.

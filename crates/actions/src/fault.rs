@@ -15,6 +15,10 @@ pub(crate) enum Fault {
     Expected(&'static str),
     /// A value holds markup that may be its text or may be the next call.
     NestedCall,
+    /// One object of arguments was due, and there are more.
+    Several,
+    /// One tool's arguments were due, and another is called.
+    OtherTool,
     TooDeep,
     TooLarge,
     TooMany,
@@ -22,32 +26,52 @@ pub(crate) enum Fault {
     TooTangled,
 }
 
-impl From<Fault> for Problem {
-    fn from(fault: Fault) -> Self {
-        let form = format!(r#"{OPENING_TAG}{{"name": "...", "arguments": {{...}}}}{CLOSING_TAG}"#);
-        Self::whole(match fault {
-            Fault::NotACall => format!("the call cannot be read; write it as {form}"),
-            Fault::Truncated => format!(
-                "the call is unfinished; write it again, close every string and brace, \
-                 and end it with {CLOSING_TAG}"
+/// What the model was to write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Call,
+    Arguments,
+}
+
+impl Fault {
+    pub(crate) fn is_limit(self) -> bool {
+        use Fault::{CutOff, TooDeep, TooLarge, TooMany, TooTangled};
+        matches!(self, CutOff | TooDeep | TooLarge | TooMany | TooTangled)
+    }
+
+    pub(crate) fn problem(self, form: Form) -> Problem {
+        let (form, end) = match form {
+            Form::Call => (
+                format!(r#"{OPENING_TAG}{{"name": "...", "arguments": {{...}}}}{CLOSING_TAG}"#),
+                CLOSING_TAG,
             ),
-            Fault::CutOff => "the reply met its length limit before the call ended; \
+            Form::Arguments => ("one JSON object of arguments".to_owned(), "}"),
+        };
+        Problem::whole(match self {
+            Self::NotACall => format!("the call cannot be read; write it as {form}"),
+            Self::Truncated => format!(
+                "the call is unfinished; write it again, close every string and brace, \
+                 and end it with {end}"
+            ),
+            Self::CutOff => "the reply met its length limit before the call ended; \
                               write it again, shorter or as several smaller calls"
                 .to_owned(),
-            Fault::Expected(what) => format!(
+            Self::Expected(what) => format!(
                 r#"the call cannot be read: expected {what}; write it as {form}, with \" for a quote inside a string"#
             ),
-            Fault::NestedCall => {
+            Self::NestedCall => {
                 format!("a value is not closed before another call begins; write it as {form}")
             }
-            Fault::TooDeep => format!("the call is nested more than {MAX_DEPTH} levels deep"),
-            Fault::TooLarge => {
+            Self::Several => format!("there are several objects; write only {form}"),
+            Self::OtherTool => format!("this is a call of another tool; write only {form}"),
+            Self::TooDeep => format!("the call is nested more than {MAX_DEPTH} levels deep"),
+            Self::TooLarge => {
                 format!("the call is over {MAX_CALL_BYTES} bytes long; split it into smaller calls")
             }
-            Fault::TooMany => format!(
+            Self::TooMany => format!(
                 "a reply may hold {MAX_CALLS} calls; this one and any after it were not run"
             ),
-            Fault::TooTangled => {
+            Self::TooTangled => {
                 format!("the reply holds too many broken calls to read on; write one as {form}")
             }
         })

@@ -19,8 +19,10 @@
 //! assert_eq!(reply.calls[0].arguments, json!({"path": "a.txt"}));
 //! ```
 
+mod arguments;
 mod conform;
 mod cursor;
+mod dependency;
 mod dialects;
 mod draft;
 mod envelope;
@@ -41,9 +43,9 @@ mod value;
 
 pub use mend::Mend;
 pub use problem::Problem;
-pub use render::render_call;
+pub use render::{render_call, render_dependent_call};
 pub use reply::{Call, Ending, Piece, Reply};
 pub use schema::Schema;
-pub use signature::signature;
+pub use signature::{documented_signature, signature};
 pub use stream::ReplyParser;
 pub use toolset::{ToolSpec, Toolset};

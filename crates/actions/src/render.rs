@@ -8,8 +8,23 @@ pub(crate) const CLOSING_TAG: &str = "</tool_call>";
 /// Writes `<tool_call>{"name": "x", "arguments": {"a": 1}}</tool_call>`, with a space after colons
 /// and commas as models write it.
 pub fn render_call(name: &str, arguments: &Value) -> String {
-    let (name, arguments) = (Value::from(name), spaced(arguments));
-    format!(r#"{OPENING_TAG}{{"name": {name}, "arguments": {arguments}}}{CLOSING_TAG}"#)
+    render_dependent_call(name, arguments, &[])
+}
+
+/// Writes `<tool_call>{"name": "x", "after": [1]}</tool_call>`, with the arguments if there are any.
+///
+/// `after` holds indexes from zero, as [`Call::after`](crate::Call::after) does. With none, this is
+/// [`render_call`].
+pub fn render_dependent_call(name: &str, arguments: &Value, after: &[usize]) -> String {
+    let mut fields = vec![format!(r#""name": {}"#, Value::from(name))];
+    if !after.is_empty() {
+        let positions = after.iter().map(|index| index + 1).collect();
+        fields.push(format!(r#""after": {}"#, spaced(&positions)));
+    }
+    if after.is_empty() || arguments.as_object().is_some_and(|it| !it.is_empty()) {
+        fields.push(format!(r#""arguments": {}"#, spaced(arguments)));
+    }
+    format!("{OPENING_TAG}{{{}}}{CLOSING_TAG}", fields.join(", "))
 }
 
 fn spaced(value: &Value) -> String {

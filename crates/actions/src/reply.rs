@@ -42,22 +42,30 @@ pub struct Reply {
     pub history: String,
 }
 
-/// One call. It may run only if it has no problems.
+/// One call. It may run only if it has no problems and waits for no other.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Call {
     /// The real tool's name, or the name as written when there is no such tool, or empty.
     pub name: String,
-    /// The arguments after mending; an empty object when they could not be read.
+    /// The arguments after mending; an empty object when they could not be read. Those of a
+    /// dependent call are only a draft, and have not been validated.
     pub arguments: Value,
+    /// The earlier calls in the same reply that this one depends on, as indexes from zero, in order.
+    pub after: Vec<usize>,
     /// What was forgiven, each kind once.
     pub mends: Vec<Mend>,
     /// Why the call cannot run.
     pub problems: Vec<Problem>,
+    /// Whether asking for the arguments alone could make it runnable: it has problems or is
+    /// dependent, its tool is known and usable, and no limit ended it.
+    pub is_fillable: bool,
+    /// The call, or the block that holds it, as the model wrote it. Empty if it has no problems.
+    pub written: String,
 }
 
 impl Call {
-    /// Whether the call is whole, unambiguous and valid for its tool.
+    /// Whether the call is whole, unambiguous and valid for its tool, and depends on no other.
     pub fn is_runnable(&self) -> bool {
-        self.problems.is_empty()
+        self.problems.is_empty() && self.after.is_empty()
     }
 }

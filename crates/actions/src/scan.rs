@@ -2,11 +2,11 @@
 //!
 //! It follows just enough Markdown to know when text is being quoted.
 
-use crate::Toolset;
 use crate::cursor::Cursor;
 use crate::dialects::harmony::{self, Message};
 use crate::dialects::{self, Block, Place};
 use crate::tags::Role;
+use crate::toolset::Scope;
 
 const MIN_FENCE_LENGTH: usize = 3;
 const MAX_LANGUAGE_CHARS: usize = 32;
@@ -80,7 +80,7 @@ impl Scanner {
     pub(crate) fn step(
         &mut self,
         cursor: &mut Cursor<'_>,
-        tools: &Toolset,
+        scope: Scope<'_>,
         before: Preceding,
     ) -> Step {
         if matches!(self.region, Region::Reasoning | Region::Analysis) {
@@ -102,7 +102,7 @@ impl Scanner {
             (self.region, self.is_quoting_call) = (Region::Prose, false);
         }
         let step = if self.region == Region::Prose {
-            self.unquoted(cursor, tools, place, before)
+            self.unquoted(cursor, scope, place, before)
         } else {
             self.quoted(cursor, place);
             Step::Prose
@@ -165,7 +165,7 @@ impl Scanner {
     fn unquoted(
         &mut self,
         cursor: &mut Cursor<'_>,
-        tools: &Toolset,
+        scope: Scope<'_>,
         place: Place,
         before: Preceding,
     ) -> Step {
@@ -182,13 +182,13 @@ impl Scanner {
             return Step::Prose;
         }
         if cursor.is_at(&['`', '~']) {
-            return self.code(cursor, tools, starts_line, before);
+            return self.code(cursor, scope, starts_line, before);
         }
-        if let Some(step) = cursor.attempt(|probe| self.marker(probe, tools, starts_line, before)) {
+        if let Some(step) = cursor.attempt(|probe| self.marker(probe, scope, starts_line, before)) {
             return step;
         }
         let start = cursor.offset();
-        if let Some(block) = dialects::read(cursor, tools, place) {
+        if let Some(block) = dialects::read(cursor, scope, place) {
             return Step::Calls(block);
         }
         if cursor.offset() == start {
@@ -201,7 +201,7 @@ impl Scanner {
     fn marker(
         &mut self,
         cursor: &mut Cursor<'_>,
-        tools: &Toolset,
+        scope: Scope<'_>,
         starts_line: bool,
         before: Preceding,
     ) -> Option<Step> {
@@ -225,7 +225,7 @@ impl Scanner {
                 *cursor = start;
                 match harmony::eat_header(cursor)? {
                     Message::Call { name } => {
-                        Step::Calls(dialects::read_addressed(cursor, tools, name)?)
+                        Step::Calls(dialects::read_addressed(cursor, scope, name)?)
                     }
                     Message::OtherSpeaker if before.has_call() => Step::InventedResult,
                     Message::OtherSpeaker | Message::Prose => Step::Marker,
@@ -243,7 +243,7 @@ impl Scanner {
     fn code(
         &mut self,
         cursor: &mut Cursor<'_>,
-        tools: &Toolset,
+        scope: Scope<'_>,
         starts_line: bool,
         before: Preceding,
     ) -> Step {
@@ -261,7 +261,7 @@ impl Scanner {
         if before.has_call() && RESULT_FENCES.contains(&language) {
             return Step::InventedResult;
         }
-        dialects::read_fenced(cursor, tools, fence, language).map_or_else(
+        dialects::read_fenced(cursor, scope, fence, language).map_or_else(
             || {
                 self.region = Region::Fence { symbol, length: fence.len() };
                 Step::Prose

@@ -7,8 +7,9 @@ use crate::dialects::Block;
 use crate::fault::Fault;
 use crate::limits::MAX_CALL_BYTES;
 use crate::scan::{Scanner, Step};
+use crate::toolset::{Scope, Tool};
 use crate::transcript::Transcript;
-use crate::{Ending, Piece, Reply, Toolset};
+use crate::{Call, Ending, Piece, Reply, Toolset};
 
 /// Undecided text up to this size is read again on every push.
 const EAGER_BYTES: usize = 64;
@@ -22,7 +23,7 @@ const WASTE_FACTOR: usize = 8;
 /// Takes one reply apart as it streams. The result is the same wherever the stream is split.
 #[derive(Debug)]
 pub struct ReplyParser<'t> {
-    tools: &'t Toolset,
+    scope: Scope<'t>,
     scanner: Scanner,
     transcript: Transcript,
     /// Text whose meaning depends on what follows.
@@ -38,8 +39,27 @@ pub struct ReplyParser<'t> {
 impl<'t> ReplyParser<'t> {
     /// Starts on a reply that may call `tools`.
     pub fn new(tools: &'t Toolset) -> Self {
+        Self::within(Scope { tools, filling: None })
+    }
+
+    /// The calls in a whole reply that was asked for the arguments of `tool`.
+    pub(crate) fn read_filling(
+        tools: &'t Toolset,
+        tool: &'t Tool,
+        reply: &str,
+        ending: Ending,
+    ) -> Result<Vec<Call>, Fault> {
+        let mut parser = Self::within(Scope { tools, filling: Some(tool) });
+        reply.clone_into(&mut parser.undecided);
+        parser.read(true);
+        let has_passed_over_calls = parser.transcript.has_passed_over_calls();
+        let calls = parser.finish(ending).1.calls;
+        if has_passed_over_calls && !calls.is_empty() { Err(Fault::Several) } else { Ok(calls) }
+    }
+
+    fn within(scope: Scope<'t>) -> Self {
         Self {
-            tools,
+            scope,
             scanner: Scanner::default(),
             transcript: Transcript::default(),
             undecided: String::new(),
@@ -72,7 +92,7 @@ impl<'t> ReplyParser<'t> {
     /// Ends the reply, and returns what was still held back along with the whole.
     pub fn finish(mut self, ending: Ending) -> (Vec<Piece>, Reply) {
         self.read(true);
-        self.transcript.finish(self.tools, ending, !self.is_over)
+        self.transcript.finish(self.scope, ending, !self.is_over)
     }
 
     fn is_worth_reading(&mut self, new_text: &str) -> bool {
@@ -99,7 +119,7 @@ impl<'t> ReplyParser<'t> {
             let reach = Cell::new(0);
             let mut cursor = Cursor::new(window, &reach);
             let mut scanner = self.scanner;
-            let step = scanner.step(&mut cursor, self.tools, self.transcript.preceding());
+            let step = scanner.step(&mut cursor, self.scope, self.transcript.preceding());
             let wants_more = reach.get() > window.len();
             if wants_more && !is_window_full && !has_ended {
                 break;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::problem::{clip, list};
+use crate::schema::Shape;
 use crate::{Problem, Schema};
 
 /// A tool as a model sees it.
@@ -30,6 +31,14 @@ pub(crate) struct Tool {
     folded_name: String,
 }
 
+/// What a reply is read for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Scope<'t> {
+    pub(crate) tools: &'t Toolset,
+    /// The tool whose arguments were asked for, so that an object needs no name.
+    pub(crate) filling: Option<&'t Tool>,
+}
+
 impl Toolset {
     /// Collects tools. Of two with the same name, the first counts.
     pub fn new(tools: impl IntoIterator<Item = ToolSpec>) -> Self {
@@ -44,12 +53,21 @@ impl Toolset {
         Self { tools }
     }
 
+    /// The schema of the tool with exactly this name.
+    pub fn schema(&self, tool: &str) -> Option<&Value> {
+        self.named(tool).map(|tool| tool.schema.source())
+    }
+
+    fn named(&self, name: &str) -> Option<&Tool> {
+        self.first_starting_with(name).filter(|tool| tool.name == name)
+    }
+
     /// The tool that `written` means, forgiving case, separators and namespace prefixes.
     pub(crate) fn find(&self, written: &str) -> Option<&Tool> {
         const MAX_NAMESPACES: usize = 4;
         let mut name = written;
         for _ in 0..=MAX_NAMESPACES {
-            if let Some(tool) = self.first_starting_with(name).filter(|tool| tool.name == name) {
+            if let Some(tool) = self.named(name) {
                 return Some(tool);
             }
             let folded = fold(name);
@@ -60,6 +78,11 @@ impl Toolset {
             name = name.split_once(['.', ':', '/']).or_else(|| name.split_once("__"))?.1;
         }
         None
+    }
+
+    /// What the tool that `written` means expects; anything, if there is none.
+    pub(crate) fn shape(&self, written: &str) -> Shape<'_> {
+        self.find(written).map_or_else(Shape::anything, |tool| tool.schema.shape())
     }
 
     pub(crate) fn first_starting_with(&self, prefix: &str) -> Option<&Tool> {

@@ -3,11 +3,12 @@
 use std::mem;
 
 use crate::dialects::{Block, Intent};
-use crate::draft::Draft;
-use crate::fault::Fault;
+use crate::draft::{Draft, Source};
+use crate::fault::{Fault, Form};
 use crate::limits::MAX_CALLS;
 use crate::scan::Preceding;
-use crate::{Call, Ending, Mend, Piece, Reply, Toolset, render_call};
+use crate::toolset::Scope;
+use crate::{Call, Ending, Mend, Piece, Reply, render_dependent_call};
 
 /// Words that introduce a call as an illustration.
 const EXAMPLE_CUES: &[&str] = &[
@@ -46,6 +47,7 @@ pub(crate) struct Transcript {
     pieces: Vec<Piece>,
     has_reasoned: bool,
     has_dropped_text: bool,
+    has_passed_over_calls: bool,
 }
 
 impl Transcript {
@@ -61,6 +63,11 @@ impl Transcript {
 
     pub(crate) fn is_full(&self) -> bool {
         self.call_count > MAX_CALLS
+    }
+
+    /// Whether something that read as a call was taken for prose because of what followed it.
+    pub(crate) fn has_passed_over_calls(&self) -> bool {
+        self.has_passed_over_calls
     }
 
     pub(crate) fn take_pieces(&mut self) -> Vec<Piece> {
@@ -84,6 +91,7 @@ impl Transcript {
 
     fn show_held(&mut self) {
         for part in mem::take(&mut self.held) {
+            self.has_passed_over_calls |= !matches!(part, Part::Prose(_));
             let (Part::Prose(text) | Part::Example(text) | Part::Calls { written: text, .. }) =
                 part;
             self.show(&text);
@@ -134,6 +142,7 @@ impl Transcript {
         }
         self.prose.clear();
         self.call_count = 0;
+        self.has_passed_over_calls = false;
     }
 
     pub(crate) fn add_calls(&mut self, written: &str, block: Block) {
@@ -175,7 +184,7 @@ impl Transcript {
     /// `saw_end` is false if reading stopped early, so that `ending` says nothing of held calls.
     pub(crate) fn finish(
         mut self,
-        tools: &Toolset,
+        scope: Scope<'_>,
         ending: Ending,
         saw_end: bool,
     ) -> (Vec<Piece>, Reply) {
@@ -189,13 +198,13 @@ impl Transcript {
             }
         }
         let mut history = String::new();
-        let mut calls = Vec::new();
+        let (mut calls, mut ids) = (Vec::new(), Vec::new());
         for part in self.settled.into_iter().chain(self.held) {
             match part {
                 _ if calls.len() > MAX_CALLS => self.has_dropped_text = true,
                 Part::Prose(text) | Part::Example(text) => history.push_str(&text),
                 Part::Calls { written, block } => {
-                    let checked = check(block, tools, ending, calls.len());
+                    let checked = check(block, &written, scope, ending, &mut ids);
                     history.push_str(&recorded(written, &checked));
                     calls.extend(checked);
                 }
@@ -228,26 +237,37 @@ fn introduces_example(prose: &str) -> bool {
     EXAMPLE_CUES.iter().any(|cue| sentence.contains(cue))
 }
 
-fn check(block: Block, tools: &Toolset, ending: Ending, calls_before: usize) -> Vec<Call> {
+/// Checks a block's calls. `ids` gains an entry for each.
+fn check(
+    block: Block,
+    written: &str,
+    scope: Scope<'_>,
+    ending: Ending,
+    ids: &mut Vec<Option<String>>,
+) -> Vec<Call> {
     let is_cut_off = ending == Ending::CutOff && !block.is_closed;
-    let check_one = |(index, mut draft): (usize, Draft)| {
-        if index == MAX_CALLS {
+    let form = if scope.filling.is_some() { Form::Arguments } else { Form::Call };
+    let room = MAX_CALLS + 1 - ids.len();
+    let check_one = |mut draft: Draft| {
+        if ids.len() == MAX_CALLS {
             draft.arguments = Err(Fault::TooMany);
-        } else if is_cut_off && matches!(draft.arguments, Ok(_) | Err(Fault::Truncated)) {
-            draft.arguments = Err(Fault::CutOff);
         }
-        draft.into_call(tools)
+        let id = draft.id.take();
+        let call =
+            draft.into_call(scope.tools, Source { written, form, is_cut_off, earlier_ids: ids });
+        ids.push(id);
+        call
     };
-    (calls_before..=MAX_CALLS).zip(block.drafts).map(check_one).collect()
+    block.drafts.into_iter().take(room).map(check_one).collect()
 }
 
 /// How a block appears in the history.
 fn recorded(written: String, calls: &[Call]) -> String {
-    let needs_rewriting = |call: &Call| call.is_runnable() && !call.mends.is_empty();
+    let needs_rewriting = |call: &Call| call.problems.is_empty() && !call.mends.is_empty();
     if !calls.iter().any(needs_rewriting) {
         return written;
     }
     // An invalid call that shares a list with valid ones has no text of its own to keep.
-    let calls: Vec<_> = calls.iter().map(|call| render_call(&call.name, &call.arguments)).collect();
-    calls.join("\n")
+    let render = |call: &Call| render_dependent_call(&call.name, &call.arguments, &call.after);
+    calls.iter().map(render).collect::<Vec<_>>().join("\n")
 }

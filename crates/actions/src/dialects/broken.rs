@@ -4,7 +4,8 @@ use crate::cursor::Cursor;
 use crate::fault::Fault;
 use crate::tags::Role;
 
-/// The end of a call that starts at `start` and failed at `failure`.
+/// The end of a call that starts at `start` and failed at `failure`, and whether a closing tag
+/// stands there.
 ///
 /// Tags inside its strings must not become calls of their own, so only a boundary outside quotes
 /// counts. In doubt, the broken call takes the rest of the reply.
@@ -13,11 +14,11 @@ pub(super) fn end<'a>(
     failure: Cursor<'a>,
     fault: Fault,
     is_in_fence: bool,
-) -> Cursor<'a> {
+) -> (Cursor<'a>, bool) {
     let mut cursor = start;
     if matches!(fault, Fault::Truncated | Fault::NestedCall) {
         cursor.take_while(|_| true);
-        return cursor;
+        return (cursor, false);
     }
     let is_tagged = start.role().is_some();
     let mut is_in_string = false;
@@ -27,15 +28,17 @@ pub(super) fn end<'a>(
         if may_end {
             let mut after_tag = cursor;
             match after_tag.eat_tag().map(|tag| tag.role) {
-                Some(role) if role.ends_call() => return after_tag,
-                Some(Role::Open | Role::Result | Role::ThinkEnd) => return cursor,
-                _ if is_in_fence && cursor.starts_with("```") => return cursor,
-                _ if !is_tagged && (depth == 0 || cursor.starts_with("\n\n")) => return cursor,
+                Some(role) if role.ends_call() => return (after_tag, true),
+                Some(Role::Open | Role::Result | Role::ThinkEnd) => return (cursor, false),
+                _ if is_in_fence && cursor.starts_with("```") => return (cursor, false),
+                _ if !is_tagged && (depth == 0 || cursor.starts_with("\n\n")) => {
+                    return (cursor, false);
+                }
                 _ => {}
             }
         }
         match cursor.bump() {
-            None => return cursor,
+            None => return (cursor, false),
             Some('"') => is_in_string = !is_in_string,
             Some('\\') => drop(cursor.bump()),
             Some('{' | '[' | '(') if !is_in_string => depth += 1,

@@ -15,8 +15,9 @@ use crate::fault::Fault;
 use crate::mend::Mends;
 use crate::render::{CLOSING_TAG, OPENING_TAG};
 use crate::tags::{Role, TAG_STARTS};
+use crate::toolset::{Scope, Tool};
 use crate::value::{self, Node, OPENING_BRACES, Syntax};
-use crate::{Mend, Toolset, envelope};
+use crate::{Mend, Toolset, dependency, envelope};
 
 const MAX_NAME_CHARS: usize = 128;
 /// A section, a call in it, and one written twice.
@@ -62,8 +63,8 @@ impl Block {
 /// Reads a call that starts with a tag or with `Action:`, or one with no marker at all.
 ///
 /// Without a call the cursor stays, or moves over data that holds none.
-pub(crate) fn read(cursor: &mut Cursor<'_>, tools: &Toolset, place: Place) -> Option<Block> {
-    let mut reader = Reader::new(*cursor, tools, place);
+pub(crate) fn read(cursor: &mut Cursor<'_>, scope: Scope<'_>, place: Place) -> Option<Block> {
+    let mut reader = Reader::new(*cursor, scope, place);
     let outcome = reader.any_call();
     reader.finish(outcome, cursor)
 }
@@ -71,10 +72,10 @@ pub(crate) fn read(cursor: &mut Cursor<'_>, tools: &Toolset, place: Place) -> Op
 /// Reads the arguments for a tool that a header has named.
 pub(crate) fn read_addressed(
     cursor: &mut Cursor<'_>,
-    tools: &Toolset,
+    scope: Scope<'_>,
     name: &str,
 ) -> Option<Block> {
-    let mut reader = Reader::new(*cursor, tools, Place::LineStart);
+    let mut reader = Reader::new(*cursor, scope, Place::LineStart);
     let outcome = reader.addressed(name);
     reader.finish(outcome, cursor)
 }
@@ -82,14 +83,14 @@ pub(crate) fn read_addressed(
 /// Reads the body and end of a fence, if it holds calls and nothing else.
 pub(crate) fn read_fenced(
     cursor: &mut Cursor<'_>,
-    tools: &Toolset,
+    scope: Scope<'_>,
     fence: &str,
     language: &str,
 ) -> Option<Block> {
     let mut all = Block { drafts: Vec::new(), is_closed: false, intent: Intent::IfLast };
     let mut probe = cursor.after_whitespace();
     while !all.is_closed && !probe.is_at_end() {
-        let mut reader = Reader::new(probe, tools, Place::ReplyStart);
+        let mut reader = Reader::new(probe, scope, Place::ReplyStart);
         reader.is_in_fence = true;
         reader.is_marked = CALL_FENCES.contains(&language);
         reader.mends.add(Mend::Dialect);
@@ -110,28 +111,33 @@ struct Reader<'a, 't> {
     start: Cursor<'a>,
     cursor: Cursor<'a>,
     tools: &'t Toolset,
+    filling: Option<&'t Tool>,
     place: Place,
     is_marked: bool,
     is_in_fence: bool,
     is_closed: bool,
     /// The name of the call being read, once it is known.
     name: String,
+    /// Its `after`, in case the rest cannot be read.
+    after: Option<(String, Node)>,
     drafts: Vec<Draft>,
     /// Mends to every call in the block.
     mends: Mends,
 }
 
 impl<'a, 't> Reader<'a, 't> {
-    fn new(cursor: Cursor<'a>, tools: &'t Toolset, place: Place) -> Self {
+    fn new(cursor: Cursor<'a>, scope: Scope<'t>, place: Place) -> Self {
         Self {
             start: cursor,
             cursor,
-            tools,
+            tools: scope.tools,
+            filling: scope.filling,
             place,
             is_marked: false,
             is_in_fence: false,
             is_closed: false,
             name: String::new(),
+            after: None,
             drafts: Vec::new(),
             mends: Mends::default(),
         }
@@ -150,7 +156,9 @@ impl<'a, 't> Reader<'a, 't> {
             self.is_marked = false;
             return Err(Fault::NotACall);
         }
-        self.mends.add(Mend::Dialect);
+        if self.filling.is_none() || !self.cursor.is_at(&OPENING_BRACES) {
+            self.mends.add(Mend::Dialect);
+        }
         self.bodies()?;
         self.closing(false)
     }
@@ -185,6 +193,7 @@ impl<'a, 't> Reader<'a, 't> {
 
     fn untagged_body_follows(&self, cursor: Cursor<'_>) -> bool {
         envelope_follows(cursor)
+            || (self.filling.is_some() && eat_object_opening(&mut { cursor }))
             || (self.place != Place::MidLine && self.named_call_follows(cursor))
     }
 
@@ -197,7 +206,7 @@ impl<'a, 't> Reader<'a, 't> {
                 return Ok(());
             }
             self.mends.add(Mend::Envelope);
-            self.name.clear();
+            (self.name, self.after) = (String::new(), None);
             self.cursor = next;
         }
     }
@@ -223,7 +232,14 @@ impl<'a, 't> Reader<'a, 't> {
     fn envelopes(&mut self) -> Result<(), Fault> {
         let reading = value::read(&mut self.cursor, Syntax::Json);
         self.name = reading.name.unwrap_or_default();
-        let drafts = envelope::drafts(reading.value?, self.tools, self.is_marked);
+        self.after = reading.after;
+        let drafts = if let Some(tool) = self.filling {
+            self.name.clone_from(&tool.name);
+            self.after = None;
+            Some(envelope::fillings(reading.value?, self.tools, tool, self.is_marked))
+        } else {
+            envelope::drafts(reading.value?, self.tools, self.is_marked)
+        };
         self.mends.add_all(&reading.mends);
         self.drafts.extend(drafts.ok_or(Fault::NotACall)?);
         Ok(())
@@ -317,7 +333,7 @@ impl<'a, 't> Reader<'a, 't> {
             }
             self.cursor.attempt(eat_botched_closing);
         }
-        if !has_taught_closing && !self.mends.contains(Mend::Dialect) {
+        if self.is_marked && !has_taught_closing && !self.mends.contains(Mend::Dialect) {
             self.mends.add(Mend::Tag);
         }
         Ok(())
@@ -338,8 +354,9 @@ impl<'a, 't> Reader<'a, 't> {
                     }
                     return None;
                 };
-                self.cursor = broken::end(self.start, self.cursor, fault, self.is_in_fence);
-                self.drafts = vec![Draft::new(&self.name, Err(fault))];
+                (self.cursor, self.is_closed) =
+                    broken::end(self.start, self.cursor, fault, self.is_in_fence);
+                self.drafts = vec![self.broken_draft(fault)];
                 intent
             }
         };
@@ -348,6 +365,12 @@ impl<'a, 't> Reader<'a, 't> {
         }
         *cursor = self.cursor;
         Some(Block { drafts: self.drafts, is_closed: self.is_closed, intent })
+    }
+
+    fn broken_draft(&mut self, fault: Fault) -> Draft {
+        let shape = self.tools.shape(&self.name);
+        let after = self.after.take().filter(|it| dependency::is_field(&it.0, &it.1, &shape, true));
+        Draft { after: after.map(|it| it.1), ..Draft::new(&self.name, Err(fault)) }
     }
 
     /// `None` if the text is better taken for prose than reported as a broken call.
@@ -400,12 +423,17 @@ fn eat_botched_closing(cursor: &mut Cursor<'_>) -> Option<()> {
     cursor.after_whitespace().is_at_end().then_some(())
 }
 
-/// Whether an object starts here, alone or in a list, with a key that calls have.
-fn envelope_follows(mut cursor: Cursor<'_>) -> bool {
+/// Reads the opening brace of an object, alone or in a list.
+fn eat_object_opening(cursor: &mut Cursor<'_>) -> bool {
     if cursor.eat("[") {
         cursor.skip_whitespace();
     }
-    if cursor.eat_if(|c| OPENING_BRACES.contains(&c)).is_none() {
+    cursor.eat_if(|c| OPENING_BRACES.contains(&c)).is_some()
+}
+
+/// Whether an object starts here with a key that calls have.
+fn envelope_follows(mut cursor: Cursor<'_>) -> bool {
+    if !eat_object_opening(&mut cursor) {
         return false;
     }
     value::skip_trivia(&mut cursor, false, &mut Mends::default());

@@ -82,7 +82,7 @@ impl Reader<'_, '_> {
             Err(Fault::Expected(_)) if !self.is_marked => return Err(Fault::NotACall),
             other => other?,
         };
-        let shape = self.tools.find(name).map_or_else(Shape::anything, |tool| tool.schema.shape());
+        let shape = self.tools.shape(name);
         let has_positional = !reading.positional.is_empty();
         let is_placed =
             !has_positional || place(reading.positional, &mut arguments, &shape).is_some();

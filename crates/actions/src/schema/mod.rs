@@ -28,9 +28,9 @@ impl Schema {
 
     /// What is wrong with `value`; empty when it is valid. An invalid schema accepts nothing.
     pub fn check(&self, value: &Value) -> Vec<Problem> {
-        let validator = match self.validator.get_or_init(|| compile(&self.source)) {
+        let validator = match self.validator() {
             Ok(validator) => validator,
-            Err(reason) => return vec![Problem::whole(reason)],
+            Err(problem) => return vec![problem],
         };
         if validator.is_valid(value) {
             return Vec::new();
@@ -38,6 +38,19 @@ impl Schema {
         let errors = validator.iter_errors(value);
         let problems = errors.flat_map(|error| wording::explain(&error, value, &self.shape()));
         problems.take(MAX_PROBLEMS).collect()
+    }
+
+    /// Why no value can be checked: the schema is invalid, or refers to another document.
+    pub fn check_itself(&self) -> Option<Problem> {
+        self.validator().err()
+    }
+
+    fn validator(&self) -> Result<&Validator, Problem> {
+        self.validator.get_or_init(|| compile(&self.source)).as_ref().map_err(Problem::whole)
+    }
+
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
     }
 
     pub(crate) fn shape(&self) -> Shape<'_> {

@@ -26,6 +26,11 @@ impl<'s> Shape<'s> {
         Self::of(&ANYTHING)
     }
 
+    /// The shape of a subschema of the same document.
+    pub(crate) fn within(&self, schema: &'s Value) -> Self {
+        Self::union(self.root, [schema])
+    }
+
     fn union(root: &'s Value, schemas: impl IntoIterator<Item = &'s Value>) -> Self {
         let mut shape = Self { root, nodes: Vec::new() };
         let mut steps_left = MAX_STEPS;

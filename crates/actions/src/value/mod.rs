@@ -7,12 +7,12 @@ mod strings;
 
 use std::cell::Cell;
 
-use crate::Mend;
 use crate::cursor::Cursor;
 use crate::envelope::NAME_KEYS;
 use crate::fault::Fault;
 use crate::limits::MAX_DEPTH;
 use crate::mend::Mends;
+use crate::{Mend, dependency};
 pub(crate) use lookahead::{eat_key, skip_spare_brackets, skip_trivia};
 
 pub(crate) const OPENING_BRACES: [char; 2] = ['{', '｛'];
@@ -34,6 +34,14 @@ pub(crate) enum Node {
 pub(crate) type Fields = Vec<(String, Node)>;
 
 impl Node {
+    /// A scalar as it was written, without quotes.
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Word(text) | Self::Text(text) | Self::Untyped(text) => Some(text),
+            Self::List(_) | Self::Object(_) => None,
+        }
+    }
+
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let Self::Object(fields) = self else { return None };
         fields.iter().find(|field| field.0 == key).map(|field| &field.1)
@@ -87,6 +95,8 @@ pub(crate) struct Reading {
     pub(crate) positional: Vec<Node>,
     /// The first string under a key such as `name`, which identifies even a broken call.
     pub(crate) name: Option<String>,
+    /// An outermost field such as `after`, so that even a broken call waits for its turn.
+    pub(crate) after: Option<(String, Node)>,
 }
 
 /// Reads one value, leaving the cursor after it or at the fault.
@@ -142,6 +152,7 @@ struct Reader<'a> {
     mends: Mends,
     positional: Vec<Node>,
     name: Option<String>,
+    after: Option<(String, Node)>,
 }
 
 impl<'a> Reader<'a> {
@@ -154,6 +165,7 @@ impl<'a> Reader<'a> {
             mends: Mends::default(),
             positional: Vec::new(),
             name: None,
+            after: None,
         };
         let value = match syntax {
             Syntax::Json => reader.value(),
@@ -163,8 +175,8 @@ impl<'a> Reader<'a> {
             let ended_early = lookahead::has_leftovers(reader.cursor);
             if ended_early { Err(Fault::Expected("the end of the call")) } else { Ok(value) }
         });
-        let Self { cursor, mends, positional, name, .. } = reader;
-        (Reading { value, mends, positional, name }, cursor)
+        let Self { cursor, mends, positional, name, after, .. } = reader;
+        (Reading { value, mends, positional, name, after }, cursor)
     }
 
     fn expected(&self, what: &'static str) -> Fault {
@@ -254,6 +266,9 @@ impl<'a> Reader<'a> {
                 && NAME_KEYS.contains(&key.as_str())
             {
                 reader.name = Some(name.clone());
+            }
+            if reader.open.len() == 1 && dependency::KEYS.contains(&key.as_str()) {
+                reader.after = Some((key.clone(), value.clone()));
             }
             fields.push((key, value));
             Ok(())

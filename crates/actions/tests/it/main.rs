@@ -1,6 +1,8 @@
 //! The action protocol, through its public API.
 
+mod arguments;
 mod corpus;
+mod dependencies;
 mod dialects;
 mod limits;
 mod never_runs;

@@ -1,6 +1,6 @@
 //! Tools and calls as prompt text.
 
-use senota_actions::{ToolSpec, render_call, signature};
+use senota_actions::{ToolSpec, documented_signature, render_call, signature};
 use serde_json::json;
 
 use crate::support::tool;
@@ -49,4 +49,44 @@ fn the_taught_form_is_spaced_as_models_write_it() {
         render_call("x", &json!({"a": [1, {"b": "c,d:\n"}], "e": {}})),
         r#"<tool_call>{"name": "x", "arguments": {"a": [1, {"b": "c,d:\n"}], "e": {}}}</tool_call>"#,
     );
+}
+
+#[test]
+fn a_documented_signature_has_a_line_for_each_field_that_needs_one() {
+    let person = json!({"description": "Someone.", "properties": {
+        "email": {"type": "string", "format": "email"},
+        "boss": {"$ref": "#/$defs/Person"},
+    }});
+    let schema = json!({"$defs": {"Person": person}, "properties": {
+        "plain": {"type": "string"},
+        "days": {"description": "Days\nahead.", "default": 1, "anyOf": [{"maximum": 14}]},
+        "host": {"$ref": "#/$defs/Person", "description": "Who invites."},
+        "guests": {"type": "array", "items": {"$ref": "#/$defs/Person"}},
+    }});
+    let spec = tool("invite", schema);
+    let notes = r#"
+  days: Days ahead. (default 1, at most 14)
+  host: Who invites.
+  host.email: (format "email")
+  host.boss: Someone.
+  guests[]: Someone.
+  guests[].email: (format "email")
+  guests[].boss: Someone."#;
+    assert_eq!(documented_signature(&spec), signature(&spec) + notes);
+}
+
+#[test]
+fn references_cannot_blow_up_a_signature() {
+    let fan = |to: &str| {
+        let fields = (0..200).map(|n| (format!("f{n}"), json!({"$ref": to, "description": "d"})));
+        json!({"properties": fields.collect::<serde_json::Map<_, _>>()})
+    };
+    let words: Vec<_> = (0..2_000).map(|n| format!("word{n}")).collect();
+    for target in ["#", "#/$defs/A", "#/$defs/Word"] {
+        let mut schema = fan(target);
+        schema["$defs"] = json!({"A": fan("#/$defs/B"), "B": fan("#"), "Word": {"enum": words}});
+        let text = documented_signature(&tool("f", schema.clone()));
+        assert!(text.len() < 4 * schema.to_string().len(), "{target}: {}", text.len());
+        assert!(text.contains(", f199?: ") && text.ends_with("\n  f199: d"), "{target}");
+    }
 }

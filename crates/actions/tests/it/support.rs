@@ -17,7 +17,13 @@ pub(crate) static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
         "size": {"anyOf": [{"$ref": "#/$defs/Size"}, {"type": "null"}]},
     }, "$defs": {"Size": {"type": "object", "properties": {"width": {"type": "integer"}}}}});
     let clock = json!({"type": "object", "properties": {}, "additionalProperties": false});
-    let own = [tool("label", loose), tool("clock", clock), tool("echo", json!({"type": "object"}))];
+    let page = json!({"type": "object", "properties": {"after": {"type": "string"}}});
+    let own = [
+        tool("page", page),
+        tool("label", loose),
+        tool("clock", clock),
+        tool("echo", json!({"type": "object"})),
+    ];
     Toolset::new(listed.chain(own))
 });
 
@@ -68,9 +74,13 @@ pub(crate) fn tagged(name: &str, arguments: &str) -> String {
     format!(r#"<tool_call>{{"name": "{name}", "arguments": {arguments}}}</tool_call>"#)
 }
 
-/// A call as the tests expect it: `{name: arguments}`, or `"refused"`.
+/// A call as the tests expect it: `{name: arguments}` with any `after`, or `"refused"`.
 pub(crate) fn outline(call: &Call) -> Value {
-    if call.is_runnable() { json!({&call.name: call.arguments}) } else { json!("refused") }
+    match (call.problems.is_empty(), call.after.is_empty()) {
+        (true, true) => json!({&call.name: call.arguments}),
+        (true, false) => json!({&call.name: call.arguments, "after": call.after}),
+        (false, _) => json!("refused"),
+    }
 }
 
 /// Checks the calls in a reply, and everything that must hold of any reply.
@@ -82,7 +92,7 @@ pub(crate) fn check(reply: &str, expected: &[Value]) -> Reply {
     for size in [1, 7] {
         assert_eq!(stream(reply, &[size], Ending::Complete), whole, "{size} at a time: {reply}");
     }
-    if whole.reply.calls.iter().all(Call::is_runnable) {
+    if whole.reply.calls.iter().all(|call| call.problems.is_empty()) {
         let again = parse(&whole.reply.history, Ending::Complete).calls;
         assert_eq!(again.iter().map(outline).collect::<Vec<_>>(), expected, "history of {reply}");
         assert!(again.iter().all(|call| call.mends.is_empty()), "history of {reply}: {again:?}");
