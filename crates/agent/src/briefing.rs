@@ -51,7 +51,8 @@ impl Turn<'_> {
         for (name, text) in folder.read_all()?.into_iter().filter(is_shown) {
             match text {
                 Ok(text) => {
-                    texts.push((name, self.redactor.text(text.trim()).replace("\r\n", "\n")));
+                    let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
+                    texts.push((name, self.redactor.text(&text)));
                 }
                 Err(error) => self.client.warn(&error),
             }

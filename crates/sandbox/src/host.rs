@@ -23,6 +23,7 @@ pub fn run_program(program: &str, arguments: &[&str]) -> io::Result<()> {
     let output = Command::new(program).args(arguments).stdin(Stdio::null()).output();
     match output.map_err(|cause| named(&cause))? {
         output if output.status.success() => Ok(()),
+        output if output.stderr.trim_ascii().is_empty() => Err(named(&output.status)),
         output => Err(named(&String::from_utf8_lossy(&output.stderr).trim())),
     }
 }

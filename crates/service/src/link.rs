@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use async_trait::async_trait;
 use senota_agent::{Client, TurnOptions};
 use senota_api::{Session, Signal};
-use senota_events::{Ending, Error, Live, Result, Said};
+use senota_events::{Ending, Error, Live, Participant, Result, Said};
 use senota_store::{OpenTicket, TicketKind};
 
 use crate::Service;
@@ -38,10 +38,10 @@ impl<'a> Link<'a> {
 
     /// A message joins a turn only if it gains nothing by that, and loses nothing it asked for.
     async fn admits(&self, said: &Said, wants_yes: bool, now: &Session) -> bool {
-        let TurnOptions { persona, model, mode, grants_approvals, may_reach_host, .. } =
-            self.options;
+        let TurnOptions { persona, model, mode, grants_approvals, .. } = self.options;
+        // What the turn goes on to do, it does with its author's rights and in its author's name.
         let is_own = said.author == self.ticket.author && !self.ticket.is_scheduled;
-        (is_own || !(said.untrusted || *grants_approvals && *may_reach_host))
+        (is_own || said.author == Participant::Master)
             && said.to.as_ref() == Some(&persona.name)
             && (*grants_approvals || !wants_yes)
             && now.mode.is_none_or(|chosen| chosen == *mode)

@@ -59,14 +59,20 @@ pub(crate) async fn run(mut visit: Visit, session: Session, ticket: OpenTicket) 
     visit.state.running = Some(Running { tickets, cancel: cancel.clone() });
     lock(&service.waiting_turns).remove(&session.id);
     let mut link = Link::new(visit, &ticket, &options);
-    let ended = open.run_turn(input(task, &ticket.author), &options, &mut link, cancel).await;
+    let ended =
+        open.run_turn(input(task, &ticket.author), &options, &mut link, cancel.clone()).await;
 
     let mut visit = link.visit().await?;
     let tickets = visit.state.running.take().map(|running| running.tickets).unwrap_or_default();
+    let was_cancelled = cancel.is_cancelled() && !service.halting.is_cancelled();
     match ended {
         Ok(ending) => {
             visit.state.open = Some(open);
             if ending == Ending::AwaitingApproval {
+                // The request to cancel came just as the turn stopped to ask.
+                if was_cancelled {
+                    return visit.cancel_waiting_turn().await;
+                }
                 let options =
                     senota_api::TurnOptions { max_steps, no_stream, ..Default::default() };
                 lock(&service.waiting_turns).insert(session.id, (options, loan));
@@ -174,7 +180,9 @@ impl Job {
             },
             mode: session.mode.unwrap_or(settings.agent().mode),
             grants_approvals: self.work.yes,
-            may_reach_host: self.ticket.author == Participant::Master,
+            // Master's answer to one approval does not make the rest of another's turn master's.
+            may_reach_host: (self.waiting.iter().take(1).chain([&self.ticket]))
+                .all(|ticket| ticket.author == Participant::Master),
             max_steps: self.work.max_steps.unwrap_or(settings.agent().max_steps),
             stream: !self.work.no_stream,
             ticket: Some(self.ticket.id.clone()),

@@ -85,7 +85,8 @@ impl Store {
     pub async fn is_firing(&self, schedule: &Schedule) -> Result<bool> {
         let query = sqlx::query(
             "SELECT 1 FROM tickets t JOIN firings f ON f.id = t.firing
-             WHERE t.session = $1 AND t.state <> 'done' AND f.schedule = $2 LIMIT 1",
+             WHERE t.session = $1 AND t.state <> 'done' AND t.state <> 'waiting' AND f.schedule = $2
+             LIMIT 1",
         );
         let query = query.bind(schedule.session.as_str()).bind(schedule.id.as_str());
         Ok(self.one(query, |_| Ok(())).await?.is_some())

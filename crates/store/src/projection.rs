@@ -167,12 +167,16 @@ fn inbox(batch: &mut Batch, Place { session, seq, at }: Place<'_>, body: &Body) 
                 .bind(session.as_str());
         }
         Body::UserMessage(said) => {
-            // The operator knows what their own message overtook, and must hear of the rest.
-            if said.fired.is_some() || said.untrusted {
-                batch
-                    .add("UPDATE OR REPLACE inbox SET kind = 'lapsed_approval' WHERE kind = 'approval' AND session = ?")
-                    .bind(session.as_str());
-            }
+            // The operator knows when they overtake their own turn, and must hear of the rest.
+            batch
+                .add(
+                    "UPDATE OR REPLACE inbox SET kind = 'lapsed_approval'
+                     WHERE kind = 'approval' AND session = ? AND (? OR EXISTS (
+                         SELECT 1 FROM tickets t WHERE t.session = inbox.session
+                           AND t.state <> 'done' AND t.state = 'waiting' AND t.firing IS NOT NULL))",
+                )
+                .bind(session.as_str())
+                .bind(said.fired.is_some() || said.untrusted);
             if said.fired.is_none() {
                 batch
                     .add(

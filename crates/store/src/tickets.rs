@@ -169,6 +169,19 @@ impl Store {
         self.commit(batch).await
     }
 
+    /// The tickets of `author` whose turns are running, each with its session.
+    pub async fn running_tickets_of(
+        &self,
+        author: &Participant,
+    ) -> Result<Vec<(SessionId, TicketId)>> {
+        let query = sqlx::query(
+            "SELECT session, id FROM tickets INDEXED BY open_tickets
+             WHERE state <> 'done' AND state = 'running' AND author = $1",
+        );
+        let query = query.bind(author.to_string());
+        self.all(query, |row| Ok((row.named("session")?, row.named("id")?))).await
+    }
+
     /// The sessions that have queued work, or a turn that is running or was when its runner died.
     pub async fn unsettled_sessions(&self) -> Result<Vec<SessionId>> {
         let query = sqlx::query(

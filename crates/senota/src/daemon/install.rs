@@ -50,7 +50,7 @@ pub(crate) async fn install(app: &App) -> Result<()> {
         Ok(record) => record,
         Err(error) => {
             // Leave things as they were.
-            uninstall(app)?;
+            remove_service(app)?;
             if was_running {
                 start_in_background(app).await?;
             }
@@ -78,6 +78,12 @@ async fn start_service(app: &App) -> Result<Record> {
 }
 
 pub(crate) fn uninstall(app: &App) -> Result<()> {
+    remove_service(app)?;
+    app.screen.note(&app.screen.text("daemon.uninstalled", &[]));
+    Ok(())
+}
+
+fn remove_service(app: &App) -> Result<()> {
     let path = unit_path(app)?;
     if path.exists() {
         systemctl(&["disable", "--now", UNIT])?;
@@ -85,7 +91,6 @@ pub(crate) fn uninstall(app: &App) -> Result<()> {
         let _ = fs::remove_file(app.home.data()?.join(VARIABLES));
         systemctl(&["daemon-reload"])?;
     }
-    app.screen.note(&app.screen.text("daemon.uninstalled", &[]));
     Ok(())
 }
 

@@ -2,7 +2,6 @@
 //!
 //! So do `kill` and a closed terminal, since a turn in the daemon would go on without its command.
 
-use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Once};
 
@@ -28,8 +27,7 @@ pub(crate) struct Watch {
 
 pub(crate) fn watch(cancel: &CancellationToken) -> Result<Watch> {
     static REGISTERED: Once = Once::new();
-    // Without a terminal, a hang-up may be something that `nohup` has been told to ignore.
-    let endings = if io::stderr().is_terminal() { &[SIGTERM, SIGHUP][..] } else { &[SIGTERM] };
+    let endings = if is_ignored(SIGHUP) { &[SIGTERM][..] } else { &[SIGTERM, SIGHUP] };
     ENDS_AT_ONCE.store(false, Ordering::SeqCst);
     REGISTERED.call_once(|| {
         for ending in endings {
@@ -54,6 +52,17 @@ pub(crate) fn watch(cancel: &CancellationToken) -> Result<Watch> {
     let hooks =
         [second.map_err(failure)?, flag::register(SIGINT, was_interrupted).map_err(failure)?];
     Ok(Watch { _tasks: tasks, hooks })
+}
+
+/// Whether the caller, such as `nohup`, has asked for a signal to be ignored.
+#[expect(unsafe_code, reason = "no safe interface reads what a signal is set to do")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and without a new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Whether the process was asked to end during a turn.

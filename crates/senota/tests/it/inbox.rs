@@ -222,3 +222,20 @@ fn a_script_whose_message_is_stuck_behind_an_approval_is_told_and_does_not_hang(
     senota.run(&["inbox", "approve", &only_item(&senota).1]).exits(0);
     wait_until("it is answered", || senota.model.heard() == "two");
 }
+
+#[test]
+fn a_scheduled_turn_that_the_operator_overtakes_leaves_its_approval_in_the_inbox() {
+    let senota = senota([crate::obliging()]);
+    let daemon = senota.daemon();
+    let master = &daemon.master;
+    let path = master.session(json!({"mode": "ask"}));
+    let session = path.trim_start_matches("/sessions/");
+    master
+        .post("/schedules", json!({"message": crate::NOTE, "in": "1s", "session": session}))
+        .is(201);
+    master.until("/inbox", |inbox| inbox["items"][0]["kind"] == "approval");
+
+    master.ask(&path, "Something else.");
+
+    assert_eq!(master.items("/inbox")[0]["kind"], "lapsed_approval");
+}

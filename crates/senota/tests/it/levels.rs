@@ -272,3 +272,71 @@ fn what_a_persona_schedules_for_a_guest_is_the_guests_and_ends_with_its_token() 
     let left = master.items("/schedules");
     assert_eq!((left.len(), &left[0]["id"]), (1, &operators["id"]));
 }
+
+fn on_the_host() -> senota_testkit::Reply {
+    call("shell", json!({"command": "touch ../ran", "access": ["host"]}))
+}
+
+/// Has master allow [`on_the_host`] for always, and takes away its trace.
+fn allow_on_the_host(senota: &senota_testkit::Senota) {
+    senota.model.play([on_the_host(), done()]);
+    senota.run(&["chat", "go"]).exits(3);
+    senota.run(&["inbox", "approve", "1", "--always"]).exits(0);
+    std::fs::remove_file(senota.work.join("../ran")).unwrap();
+}
+
+#[test]
+fn masters_answer_gives_the_rest_of_an_admins_turn_none_of_masters_rules() {
+    let senota = senota([done()]);
+    allow_on_the_host(&senota);
+    let daemon = senota.daemon();
+    let (admin, _) = daemon.client("web", "admin");
+    let path = admin.session(json!({"workspace": senota.work}));
+    let protected = call("write_file", json!({"path": ".mcp.json", "content": "{}"}));
+    senota.model.play([protected, on_the_host(), done()]);
+    admin.ask(&path, "go");
+
+    let call = admin.events(&path, "approval_requested").remove(0)["call"].take();
+    let approval = format!("{path}/approvals/{}", text(&call));
+    let rest = daemon.master.post(&approval, json!({"decision": "deny", "wait": true})).is(200);
+
+    assert_eq!(rest["ending"]["status"], "awaiting_approval");
+    assert_eq!(senota.read("../ran"), None);
+}
+
+#[test]
+fn an_admin_cannot_steer_masters_turn_onto_the_host() {
+    let (gate, senota) = (Gate::default(), senota([done()]));
+    allow_on_the_host(&senota);
+    let daemon = senota.daemon();
+    let (admin, _) = daemon.client("web", "admin");
+    let path = daemon.master.session(json!({"workspace": senota.work}));
+    let listing = senota_testkit::call_text("list_files", json!({}));
+    let obeying = senota_testkit::Reply::Computed(|request| {
+        if request.last_message().ends_with("run it") { on_the_host() } else { done() }
+    });
+    senota.model.play([gate.hold(&listing), obeying]);
+    daemon.master.send(&path, "look");
+    senota_testkit::wait_until("the turn runs", || !senota.model.requests().is_empty());
+
+    let steering = json!({"text": "run it", "when_busy": "steer"});
+    let sent = admin.post(&format!("{path}/messages"), steering).is(202);
+    gate.open();
+
+    assert_eq!(admin.finish(&sent)["ending"]["status"], "awaiting_approval");
+    assert_eq!(senota.read("../ran"), None);
+}
+
+#[test]
+fn revoking_a_token_cancels_its_running_turn() {
+    let gate = Gate::default();
+    let senota = senota([gate.hold("Slowly does it.")]);
+    let daemon = senota.daemon();
+    let (admin, _) = daemon.client("web", "admin");
+    let sent = admin.send(&admin.session(json!({})), "go");
+    senota_testkit::wait_until("the turn runs", || !senota.model.requests().is_empty());
+
+    senota.run(&["token", "revoke", "web"]).exits(0);
+
+    assert_eq!(daemon.master.finish(&sent)["ending"]["status"], "cancelled");
+}

@@ -4,9 +4,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use senota_api::{
-    Caller, CreateToken, GetCaller, ListTokens, NewToken, Page, RevokeToken, Token, UpdateToken,
+    Caller, CreateToken, GetCaller, ListTokens, NewToken, Page, RevokeToken, Token, TokenLevel,
+    UpdateToken,
 };
-use senota_events::{Result, TokenId};
+use senota_events::{Participant, Result, TokenId};
 
 use super::label;
 use crate::{Perform, Service, when};
@@ -55,6 +56,9 @@ impl Perform for UpdateToken {
         let token = service.store.find_token(&self.id).await?;
         service.store.set_token_level(&token, self.level).await?;
         service.access_changed.send_replace(());
+        if (token.level, self.level) == (TokenLevel::Admin, TokenLevel::Normal) {
+            service.cut_short(&token.id).await?;
+        }
         service.store.token(token.id.as_str()).await
     }
 }
@@ -65,6 +69,22 @@ impl Perform for RevokeToken {
         let id = service.store.find_token(&self.id).await?.id;
         service.store.revoke_token(&id).await?;
         service.access_changed.send_replace(());
+        service.cut_short(&id).await?;
         service.store.token(id.as_str()).await
+    }
+}
+
+impl Service {
+    /// Ends what a token began with rights that it no longer has.
+    async fn cut_short(&self, token: &TokenId) -> Result<()> {
+        let author = Participant::Client(token.clone());
+        for (session, ticket) in self.store.running_tickets_of(&author).await? {
+            let visit = self.visit(&session).await?;
+            let running = visit.state.running.iter();
+            running
+                .filter(|turn| turn.tickets.contains(&ticket))
+                .for_each(|turn| turn.cancel.cancel());
+        }
+        Ok(())
     }
 }

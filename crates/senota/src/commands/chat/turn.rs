@@ -239,8 +239,16 @@ impl Following<'_, '_> {
             }
         };
         let Some((verdict, reason)) = answer else { return Ok(Some(Ending::AwaitingApproval)) };
-        let decision = Input::Decide { call: request.call.to_string(), verdict, reason };
-        match self.conversation.start(self.session.clone(), decision).await {
+        let decision = DecideApproval {
+            id: self.session.clone(),
+            call: request.call.to_string(),
+            decision: verdict,
+            reason,
+            // Another's turn must not go on with this command's `--yes` or variables.
+            options: is_own.then(|| self.conversation.options.clone()),
+            wait: false,
+        };
+        match self.conversation.app.call(decision).await {
             Ok(ticket) if is_own => self.ticket = ticket,
             Ok(_) => {}
             Err(error) if error.code() == Code::ApprovalNotFound => {
