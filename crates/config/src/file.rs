@@ -1,24 +1,22 @@
-//! The shape of `config.toml`, and reading and writing it.
+//! The shape of `config.toml`. A refusal here goes on from the setting's name, and quotes no value.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use senota_events::{Code, Error, Mode, Price, Result, Usd};
-use serde::{Deserialize, Deserializer, de};
-use toml_edit::{DocumentMut, Item, Value};
+use senota_events::{Mode, Price, Usd};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
-use crate::ModelId;
-use crate::home::create_private;
+use crate::headers::Headers;
+use crate::{ModelId, READY_MADE, ready_made, view};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct File {
     pub default_model: Option<ModelId>,
-    #[serde(deserialize_with = "time_zone")]
+    #[serde(deserialize_with = "time_zone", serialize_with = "zone_name")]
     pub time_zone: Option<TimeZone>,
     pub agent: AgentSettings,
     pub budget: BudgetSettings,
@@ -27,10 +25,12 @@ pub(crate) struct File {
     pub sandbox: SandboxSettings,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub models: BTreeMap<ModelId, ModelSettings>,
+    /// Each former name of a provider, and what it is called now.
+    pub aliases: BTreeMap<String, String>,
 }
 
 /// `[agent]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
     /// How much runs without asking.
@@ -47,7 +47,7 @@ impl Default for AgentSettings {
 }
 
 /// `[budget]`. A priced model counts in dollars, and any other in tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BudgetSettings {
     /// The most that one turn, with all that it hands over, may cost.
@@ -69,7 +69,7 @@ impl Default for BudgetSettings {
 }
 
 /// `[daemon]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DaemonSettings {
     /// How long running turns may go on once the daemon is told to stop.
@@ -85,7 +85,7 @@ impl Default for DaemonSettings {
 }
 
 /// `[delegation]`: the bounds on all the thinking and handing over that one turn sets off.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DelegationSettings {
     /// How many sessions deep it may go.
@@ -103,7 +103,7 @@ impl Default for DelegationSettings {
 }
 
 /// `[sandbox]`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
     /// The tier to use; the strongest that works if unset.
@@ -113,7 +113,7 @@ pub struct SandboxSettings {
 }
 
 /// How commands are confined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxTier {
     /// Namespaces, Landlock and seccomp.
@@ -123,22 +123,26 @@ pub enum SandboxTier {
 }
 
 /// `[providers.NAME]`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ProviderSettings {
+    #[serde(deserialize_with = "ready_made_name")]
+    pub based_on: Option<String>,
     pub protocol: Option<Protocol>,
-    #[serde(deserialize_with = "http_url")]
+    #[serde(deserialize_with = "http_url", serialize_with = "shown_url")]
     pub base_url: Option<Url>,
     pub api_key: Option<String>,
     #[serde(deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
+    #[serde(skip_serializing_if = "Headers::is_empty")]
+    pub headers: Headers,
     pub timeout_s: Option<NonZeroU32>,
     pub local: Option<bool>,
     pub max_concurrent: Option<NonZeroU32>,
 }
 
 /// How a provider is spoken to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
     /// Chat Completions, from OpenAI or any compatible server.
@@ -155,9 +159,13 @@ pub enum Protocol {
 }
 
 /// `[models."provider/model"]`. What is unset is not sent.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
+    /// Its name for people.
+    pub display_name: Option<String>,
+    /// The heading under which lists show it, in place of its provider.
+    pub group: Option<String>,
     /// How many tokens the model can attend to.
     pub context_window: Option<NonZeroU32>,
     /// The sampling temperature.
@@ -178,7 +186,7 @@ pub struct ModelSettings {
 }
 
 /// How tools and calls are spelled at the provider.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolFormat {
     /// In the prompt and the reply, which any model can do.
@@ -191,91 +199,49 @@ pub enum ToolFormat {
 fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
     match Url::parse(&String::deserialize(deserializer)?) {
         Ok(url) if !url.username().is_empty() || url.password().is_some() => {
-            Err(de::Error::custom("base_url must not hold credentials; use api_key"))
+            Err(de::Error::custom("must not hold credentials; use api_key"))
         }
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url)),
-        _ => Err(de::Error::custom("base_url must be an address such as http://127.0.0.1:8080/v1")),
+        _ => Err(de::Error::custom("must be an address such as http://127.0.0.1:8080/v1")),
     }
 }
 
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn shown_url<S: Serializer>(url: &Option<Url>, serializer: S) -> Result<S::Ok, S::Error> {
+    url.as_ref().map(view::address).serialize(serializer)
+}
+
 fn variable_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let name = String::deserialize(deserializer)?;
+    let name = String::deserialize(deserializer)?.trim().to_owned();
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(de::Error::custom("api_key_env names a variable; the key itself is api_key"));
+        return Err(de::Error::custom("names a variable; the key itself is api_key"));
     }
     Ok(Some(name))
 }
 
 fn time_zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<TimeZone>, D::Error> {
     let zone = TimeZone::get(String::deserialize(deserializer)?.trim());
-    zone.map(Some).map_err(|_| de::Error::custom("time_zone must be a name such as Europe/Berlin"))
+    zone.map(Some).map_err(|_| de::Error::custom("must be a name such as Europe/Berlin"))
+}
+
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn zone_name<S: Serializer>(zone: &Option<TimeZone>, serializer: S) -> Result<S::Ok, S::Error> {
+    zone.as_ref().and_then(TimeZone::iana_name).serialize(serializer)
+}
+
+fn ready_made_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let name = String::deserialize(deserializer)?.trim().to_lowercase();
+    if ready_made::named(&name).is_none() {
+        let names: Vec<_> = READY_MADE.iter().map(|provider| provider.name).collect();
+        return Err(de::Error::custom(format!("must be one of {}", names.join(", "))));
+    }
+    Ok(Some(name))
 }
 
 fn temperature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     let value = f64::deserialize(deserializer)?;
     if !value.is_finite() || value < 0.0 {
-        return Err(de::Error::custom("temperature must be a number from 0 up"));
+        return Err(de::Error::custom("must be a number from 0 up"));
     }
     Ok(Some(value))
-}
-
-/// The file's text; a missing file is an empty one.
-pub(crate) fn read(path: &Path) -> Result<String> {
-    match std::fs::read_to_string(path) {
-        Ok(text) => Ok(text),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        Err(cause) => {
-            Err(Code::SettingsUnreadable.with("path", path.display()).with("cause", cause))
-        }
-    }
-}
-
-pub(crate) fn parse(path: &Path, text: &str) -> Result<File> {
-    toml_edit::de::from_str(text)
-        .map_err(|error| invalid(path, text, error.span(), error.message()))
-}
-
-/// Names the line but quotes neither it nor a misplaced string, since either may hold a key.
-fn invalid(path: &Path, text: &str, span: Option<std::ops::Range<usize>>, cause: &str) -> Error {
-    let before = &text.as_bytes()[..span.map_or(0, |span| span.start.min(text.len()))];
-    let cause = match (cause.split_once(" string \""), cause.rsplit_once('"')) {
-        (Some((before, _)), Some((_, after))) => format!("{before} string{after}"),
-        _ => cause.to_owned(),
-    };
-    Code::SettingsInvalid
-        .with("path", path.display())
-        .with("line", memchr::memchr_iter(b'\n', before).count() + 1)
-        .with("cause", cause.trim())
-}
-
-/// The one writer: applies `change` to the file as it is now, keeping comments and layout.
-pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
-    let text = read(path)?;
-    let mut document = text
-        .parse::<DocumentMut>()
-        .map_err(|error| invalid(path, &text, error.span(), error.message()))?;
-    change(&mut document)?;
-    replace(path, &document.to_string())
-        .map_err(|cause| Code::SettingsUnwritable.with("path", path.display()).with("cause", cause))
-}
-
-/// Sets a string and keeps the comment beside it.
-pub(crate) fn set_string(item: &mut Item, text: &str) {
-    let mut value = Value::from(text);
-    if let Some(old) = item.as_value() {
-        *value.decor_mut() = old.decor().clone();
-    }
-    *item = Item::Value(value);
-}
-
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // A link into a dotfiles repository stays a link.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    create_private(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

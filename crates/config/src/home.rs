@@ -1,7 +1,7 @@
 //! The layout of Senota's folder.
 
 use std::fs::DirBuilder;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
@@ -61,6 +61,11 @@ impl Home {
         self.0.join("data").join("token")
     }
 
+    /// Where the providers' catalogues are kept.
+    pub fn catalogues(&self) -> PathBuf {
+        self.0.join("data").join("catalogues")
+    }
+
     /// Where a running daemon says where it listens.
     pub fn daemon_record(&self) -> PathBuf {
         self.0.join("data").join("daemon.json")
@@ -89,4 +94,19 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// Gives a file new content, which only the user can read. Readers get all of the old or the new.
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    // A link into a dotfiles repository stays a link.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    #[cfg(unix)]
+    std::fs::File::open(folder)?.sync_all()?;
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Naming a model, and the providers that need no settings.
+//! Naming a model, and reaching its provider.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 use senota_events::{Code, Error};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
 use crate::Protocol;
@@ -16,51 +16,8 @@ use crate::Protocol;
 /// The provider that runs models inside Senota.
 pub const BUILTIN: &str = "builtin";
 
-/// A provider that works by name, with its usual key variable.
-#[derive(Clone, Copy, Debug)]
-pub struct ReadyMade {
-    /// Its name in `provider/model`.
-    pub name: &'static str,
-    /// Its address.
-    pub base_url: &'static str,
-    /// The variable that holds its key, if it needs one.
-    pub key_variable: Option<&'static str>,
-    /// The window to assume of its models, where a larger guess would be unsafe.
-    pub context_window: Option<NonZeroU32>,
-}
-
-/// The ready-made providers, besides [`BUILTIN`].
-pub const READY_MADE: &[ReadyMade] = &[
-    ReadyMade {
-        name: "openai",
-        base_url: "https://api.openai.com/v1",
-        key_variable: Some("OPENAI_API_KEY"),
-        context_window: None,
-    },
-    ReadyMade {
-        name: "openrouter",
-        base_url: "https://openrouter.ai/api/v1",
-        key_variable: Some("OPENROUTER_API_KEY"),
-        context_window: None,
-    },
-    ReadyMade {
-        name: "deepseek",
-        base_url: "https://api.deepseek.com",
-        key_variable: Some("DEEPSEEK_API_KEY"),
-        context_window: None,
-    },
-    ReadyMade {
-        name: "ollama",
-        base_url: "http://127.0.0.1:11434/v1",
-        key_variable: None,
-        // Its default, beyond which it drops old messages without a word.
-        context_window: NonZeroU32::new(4096),
-    },
-];
-
 /// `provider/model`; the model part may hold more slashes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ModelId {
     /// The part before the first slash.
     pub provider: String,
@@ -81,11 +38,16 @@ impl FromStr for ModelId {
     }
 }
 
-impl TryFrom<String> for ModelId {
-    type Error = Error;
+impl<'de> Deserialize<'de> for ModelId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(deserializer)?.parse();
+        id.map_err(|_| de::Error::custom("must be provider/model, as in \"builtin/smollm2\""))
+    }
+}
 
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+impl Serialize for ModelId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

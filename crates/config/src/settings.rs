@@ -1,22 +1,22 @@
 //! The settings as the rest of Senota asks for them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use secrecy::SecretString;
 use senota_events::{Code, Error, Result};
-use toml_edit::{DocumentMut, Item};
-use url::Url;
+use serde_json::Value;
 
-use crate::file::{self, File, ProviderSettings};
+use crate::file::File;
 use crate::secret_file::is_sendable;
-use crate::vault::{Vault, is_sealed};
+use crate::secrets::Secrets;
 use crate::{
-    AgentSettings, BUILTIN, BudgetSettings, DaemonSettings, DelegationSettings, Endpoint,
-    Environment, Home, ModelId, ModelSettings, READY_MADE, ReadyMade, Redactor, SandboxSettings,
-    secret_file,
+    AgentSettings, BUILTIN, BudgetSettings, DaemonSettings, DelegationSettings, Editor, Endpoint,
+    Environment, Home, ModelId, ModelSettings, ProviderFacts, Redactor, SandboxSettings, reading,
+    secret_file, view,
 };
 
 /// The settings file, with the environment that fills its gaps.
@@ -25,40 +25,32 @@ pub struct Settings {
     home: Home,
     environment: Environment,
     file: Arc<File>,
-    /// Each provider's stored key; `None` for one that cannot be decrypted.
-    keys: BTreeMap<String, Option<SecretString>>,
-    warning: Option<Error>,
+    secrets: Arc<Secrets>,
+    warnings: Vec<Error>,
 }
 
 impl Settings {
-    /// Reads the settings file, if there is one, and encrypts in place any key typed into it.
+    /// Reads the settings file, if there is one, and encrypts in place any secret typed into it.
     pub fn load(home: Home, environment: Environment) -> Result<Self> {
         let path = home.settings_file();
-        let mut file = file::parse(&path, &file::read(&path)?)?;
-        let stored: Vec<_> = (file.providers.iter_mut())
-            .filter_map(|(name, provider)| Some((name.clone(), provider.api_key.take()?)))
-            .filter(|(_, key)| !key.trim().is_empty())
-            .collect();
-        let file = Arc::new(file);
-        let mut settings = Self { home, environment, file, keys: BTreeMap::new(), warning: None };
-        if stored.is_empty() {
-            return Ok(settings);
-        }
-
-        let vault = Vault::open(&settings.home, &settings.environment)?;
-        if stored.iter().any(|(_, key)| !is_sealed(key)) {
+        let text = reading::read(&path)?;
+        let file = reading::parse(&text).map_err(|mistake| mistake.in_file(&path, &text))?;
+        let secrets = Arc::new(Secrets::of(&file, &home, &environment)?);
+        let doubts = file.doubts().into_iter();
+        let warnings = doubts.map(|doubt| doubt.in_file(&path, &text)).collect();
+        let mut settings = Self { home, environment, file: Arc::new(file), secrets, warnings };
+        if settings.secrets.any_in_the_clear {
             // A read-only file, as in a container, still works.
-            settings.warning = file::edit(&path, |document| {
-                seal_keys(document, &vault);
-                Ok(())
-            })
-            .err();
-        }
-        for (name, key) in stored {
-            let key = if is_sealed(&key) { vault.unseal(&key) } else { Some(key.trim().into()) };
-            settings.keys.insert(name, key);
+            let failure = settings.editor().seal().err();
+            settings.warnings.extend(failure);
         }
         Ok(settings)
+    }
+
+    /// The settings that another process's [`Self::view`] shows. They have no stored secret.
+    pub fn from_view(home: Home, environment: Environment, view: &Value) -> Self {
+        let file = Arc::new(reading::check(view).unwrap_or_default());
+        Self { home, environment, file, secrets: Arc::default(), warnings: Vec::new() }
     }
 
     /// The same settings for a caller whose shell has these variables, such as a provider's key.
@@ -67,9 +59,19 @@ impl Settings {
         Self { environment: self.environment.with(lent), ..self.clone() }
     }
 
-    /// Why the keys in the file could not be encrypted, if so.
-    pub fn warning(&self) -> Option<&Error> {
-        self.warning.as_ref()
+    /// What is wrong in the file, but does not keep the rest of it from working.
+    pub fn warnings(&self) -> &[Error] {
+        &self.warnings
+    }
+
+    /// The file as JSON, with its defaults filled in and a mark in place of each secret.
+    pub fn view(&self) -> Value {
+        view::of(&self.file)
+    }
+
+    /// The way to change the file.
+    pub fn editor(&self) -> Editor {
+        Editor::new(self.home.clone(), self.environment.clone())
     }
 
     /// Senota's folder.
@@ -120,18 +122,34 @@ impl Settings {
 
     /// Saves `default_model` to the file, for later runs.
     pub fn save_default_model(&self, model: &ModelId) -> Result<()> {
-        file::edit(&self.home.settings_file(), |document| {
-            file::set_string(&mut document["default_model"], &model.to_string());
-            Ok(())
-        })
+        self.editor().change(&serde_json::json!({"default_model": model}))
     }
 
-    /// `[models."provider/model"]`.
+    /// What `model` is called now: its provider may have been renamed.
+    pub fn resolve(&self, model: &ModelId) -> ModelId {
+        self.file.resolve(model)
+    }
+
+    /// `[models."provider/model"]`, with the window that is assumed if it sets none.
     pub fn model(&self, model: &ModelId) -> ModelSettings {
-        let mut settings = self.file.models.get(model).cloned().unwrap_or_default();
-        let assumed = ready_made(&model.provider).and_then(|provider| provider.context_window);
-        settings.context_window = settings.context_window.or(assumed);
+        let mut settings = self.model_table(model).cloned().unwrap_or_default();
+        settings.context_window = settings.context_window.or_else(|| self.assumed_window(model));
         settings
+    }
+
+    /// `[models."provider/model"]` as it is written.
+    pub fn model_table(&self, model: &ModelId) -> Option<&ModelSettings> {
+        self.file.models.get(self.file.model_key(model)?)
+    }
+
+    fn assumed_window(&self, model: &ModelId) -> Option<NonZeroU32> {
+        self.file.provider(&model.provider)?.assumed_window(&model.name)
+    }
+
+    /// Whether `model` runs on the user's own machines, and so is free to use.
+    pub fn is_local(&self, model: &ModelId) -> bool {
+        model.provider == BUILTIN
+            || self.file.provider(&model.provider).is_some_and(|its| its.runs_locally(&model.name))
     }
 
     /// The models that the file names: the default, and each that has a table.
@@ -144,58 +162,52 @@ impl Settings {
         self.file.providers.keys().map(String::as_str)
     }
 
+    /// Every provider but [`BUILTIN`]: those with a table, and then the other ready-made ones.
+    pub fn providers(&self) -> impl Iterator<Item = ProviderFacts<'_>> {
+        self.file.all_providers()
+    }
+
+    /// The provider that has or had this name.
+    pub fn provider(&self, name: &str) -> Result<ProviderFacts<'_>> {
+        self.file.provider(name).ok_or_else(|| self.file.unknown_provider(name, &self.home))
+    }
+
     /// How to reach `provider`: its table, over the ready-made provider of that name.
     pub fn endpoint(&self, provider: &str) -> Result<Endpoint> {
+        let facts = self.provider(provider)?;
         let fail = |code: Code| {
-            code.with("provider", provider).with("path", self.home.settings_file().display())
+            code.with("provider", facts.name).with("path", self.home.settings_file().display())
         };
-        let (table, ready_made) = (self.file.providers.get(provider), ready_made(provider));
-        if table.is_none() && ready_made.is_none() {
-            let mut known: BTreeSet<_> = self.configured_providers().collect();
-            known.extend(READY_MADE.iter().map(|provider| provider.name).chain([BUILTIN]));
-            return Err(fail(Code::ProviderUnknown).with("known", Vec::from_iter(known).join(", ")));
+        let base_url = facts.base_url.clone().ok_or_else(|| fail(Code::ProviderIncomplete))?;
+        let stored = self.secrets.of_provider(facts.name);
+        let stored = stored.ok_or_else(|| fail(Code::SecretUnreadable))?;
+        let api_key = stored.key.or_else(|| self.environment.secret(facts.key_variable?));
+        if let (None, Some(variable), true) = (&api_key, facts.key_variable, facts.needs_key()) {
+            return Err(fail(Code::ApiKeyMissing).with("variable", variable));
         }
-        let no_table = ProviderSettings::default();
-        let table = table.unwrap_or(&no_table);
-        let base_url = (table.base_url.clone())
-            .or_else(|| Url::parse(ready_made?.base_url).ok())
-            .ok_or_else(|| fail(Code::ProviderIncomplete))?;
-        let api_key = match (self.keys.get(provider), self.key_variable(provider)) {
-            (Some(stored), _) => Some(stored.clone().ok_or_else(|| fail(Code::SecretUnreadable))?),
-            (None, Some(variable)) => {
-                let key = self.environment.secret(variable);
-                // A ready-made name pointed at another server may need no key.
-                let is_required = table.api_key_env.is_some() || table.base_url.is_none();
-                if key.is_none() && is_required {
-                    return Err(fail(Code::ApiKeyMissing).with("variable", variable));
-                }
-                key
-            }
-            (None, None) => None,
-        };
         if !api_key.iter().all(is_sendable) {
             return Err(fail(Code::ApiKeyInvalid));
         }
+        let timeout = facts.table.and_then(|table| table.timeout_s);
         Ok(Endpoint {
-            provider: provider.to_owned(),
-            protocol: table.protocol.unwrap_or_default(),
-            is_local: table.local.unwrap_or_else(|| crate::is_loopback(&base_url)),
-            max_concurrent: table.max_concurrent,
-            headers: Vec::new(),
+            provider: facts.name.to_owned(),
+            protocol: facts.protocol,
+            is_local: facts.is_local(),
+            max_concurrent: facts.table.and_then(|table| table.max_concurrent),
+            headers: stored.headers,
             base_url,
             api_key,
-            timeout: table.timeout_s.map(|seconds| Duration::from_secs(seconds.get().into())),
+            timeout: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
         })
     }
 
-    /// Removes Senota's own secrets, and the keys of `provider` and of every provider in the file.
+    /// Removes Senota's own secrets, and those of `provider` and of every provider in the file.
     pub fn redactor(&self, provider: &str) -> Redactor {
         let from_environment = self.keys_in_environment(provider).map(|(.., key)| key);
         let token =
             self.environment.token().or_else(|| secret_file::read(&self.home.token_file()).ok());
-        let own = [self.environment.secret_key(), token];
-        let stored = self.keys.values().cloned();
-        Redactor::new(stored.chain(own).flatten().chain(from_environment))
+        let own = [self.environment.secret_key(), token].into_iter().flatten();
+        Redactor::new(self.secrets.to_redact.iter().cloned().chain(own).chain(from_environment))
     }
 
     /// The provider, variable and value of each key in the environment, for `provider` and for
@@ -204,34 +216,12 @@ impl Settings {
         &'a self,
         provider: &'a str,
     ) -> impl Iterator<Item = (&'a str, &'a str, SecretString)> {
-        let default = self.default_model().map(|model| model.provider.as_str());
-        self.configured_providers().chain(default).chain([provider]).filter_map(|name| {
-            let variable = self.key_variable(name)?;
+        let of_models = self.configured_models().into_iter().map(|model| model.provider.as_str());
+        let names = self.configured_providers().chain(of_models).chain([provider]);
+        let names: BTreeSet<_> = names.map(|name| self.file.current_name(name)).collect();
+        names.into_iter().filter_map(|name| {
+            let variable = self.file.provider(name)?.key_variable?;
             Some((name, variable, self.environment.secret(variable)?))
         })
-    }
-
-    fn key_variable(&self, provider: &str) -> Option<&str> {
-        let named =
-            self.file.providers.get(provider).and_then(|table| table.api_key_env.as_deref());
-        named.or_else(|| ready_made(provider)?.key_variable)
-    }
-}
-
-fn ready_made(name: &str) -> Option<&'static ReadyMade> {
-    READY_MADE.iter().find(|provider| provider.name == name)
-}
-
-fn seal_keys(document: &mut DocumentMut, vault: &Vault) {
-    let providers = document.get_mut("providers").and_then(Item::as_table_like_mut);
-    for (_, provider) in providers.into_iter().flat_map(|providers| providers.iter_mut()) {
-        if let Some(item) = provider.as_table_like_mut().and_then(|table| table.get_mut("api_key"))
-            && let Some(key) = item.as_str().map(str::trim)
-            && !key.is_empty()
-            && !is_sealed(key)
-        {
-            let sealed = vault.seal(key);
-            file::set_string(item, &sealed);
-        }
     }
 }

@@ -42,6 +42,13 @@ pub enum Code {
     ModelNameInvalid,
     ProviderUnknown,
     ProviderIncomplete,
+    ProviderExists,
+    ProviderNameInvalid,
+    ProviderNameRetired,
+    ProviderNotConfigured,
+    ProviderInUse,
+    SecretNeededAgain,
+    VariableWouldMove,
     ApiKeyMissing,
     ApiKeyInvalid,
     // Providers

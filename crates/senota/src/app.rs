@@ -36,9 +36,7 @@ impl App {
             return Ok(settings);
         }
         let settings = Settings::load(self.home.clone(), self.environment.clone())?;
-        if let Some(warning) = settings.warning() {
-            self.screen.warning(warning);
-        }
+        settings.warnings().iter().for_each(|warning| self.screen.warning(warning));
         Ok(self.settings.get_or_init(|| Arc::new(settings)))
     }
 

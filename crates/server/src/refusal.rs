@@ -49,6 +49,12 @@ fn status(code: Code) -> StatusCode {
         Code::ValueInvalid
         | Code::ModelNameInvalid
         | Code::ProviderUnknown
+        | Code::ProviderNameInvalid
+        | Code::SecretNeededAgain
+        | Code::VariableWouldMove
+        | Code::ImageInvalid
+        | Code::ImagesUnsupported
+        | Code::ContextOverflow
         | Code::BuiltinUnknown
         | Code::WorkspaceMissing
         | Code::WorkspaceUnsafe
@@ -66,6 +72,7 @@ fn status(code: Code) -> StatusCode {
         | Code::CronInvalid
         | Code::TimeZoneUnknown => StatusCode::UNPROCESSABLE_ENTITY,
         Code::TokenMissing | Code::TokenRejected => StatusCode::UNAUTHORIZED,
+        Code::TurnCapReached | Code::DayCapReached => StatusCode::PAYMENT_REQUIRED,
         Code::LevelTooLow
         | Code::OutOfScope
         | Code::NotParticipant
@@ -74,6 +81,7 @@ fn status(code: Code) -> StatusCode {
         | Code::HostRejected
         | Code::OriginRejected => StatusCode::FORBIDDEN,
         Code::RouteNotFound
+        | Code::ModelNotOffered
         | Code::SessionNotFound
         | Code::EventNotFound
         | Code::TicketNotFound
@@ -90,9 +98,27 @@ fn status(code: Code) -> StatusCode {
         Code::RequestTooLarge | Code::MessageTooLarge | Code::PersonaFolderFull => {
             StatusCode::PAYLOAD_TOO_LARGE
         }
-        Code::TooManyRequests | Code::TooManyStreams | Code::QueueFull => {
-            StatusCode::TOO_MANY_REQUESTS
-        }
+        Code::TooManyRequests
+        | Code::TooManyStreams
+        | Code::QueueFull
+        | Code::RateLimited
+        | Code::RetryTooLate => StatusCode::TOO_MANY_REQUESTS,
+        // A provider's own 401 or 404 would pass for a verdict on the caller's token or route.
+        Code::InvalidAction
+        | Code::ProviderUnreachable
+        | Code::ProviderOverloaded
+        | Code::StreamBroken
+        | Code::ReplyInvalid
+        | Code::ReplyTooLarge
+        | Code::ReplyFiltered
+        | Code::Unauthorized
+        | Code::OutOfCredit
+        | Code::ModelNotFound
+        | Code::RequestRejected
+        | Code::ParameterRejected
+        | Code::ContextTruncated
+        | Code::BuiltinDownloadFailed => StatusCode::BAD_GATEWAY,
+        Code::ProviderTimeout => StatusCode::GATEWAY_TIMEOUT,
         Code::Internal | Code::StoreFailed | Code::JournalDamaged => {
             StatusCode::INTERNAL_SERVER_ERROR
         }

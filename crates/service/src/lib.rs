@@ -5,6 +5,7 @@
 
 mod access;
 mod addressing;
+mod catalogue;
 mod feed;
 mod firing;
 mod follow;

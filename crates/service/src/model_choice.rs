@@ -7,7 +7,7 @@ use senota_calling::Model;
 use senota_config::{ModelId, Settings};
 use senota_events::{Code, Result};
 
-use crate::Service;
+use crate::{Service, catalogue};
 
 impl Service {
     /// The settings for a caller whose shell has these variables.
@@ -16,30 +16,49 @@ impl Service {
         variables.map(|lent| Arc::new(settings.with_variables(lent))).unwrap_or(settings)
     }
 
-    /// The session's choice, else the persona's own, else its last one here, else the default.
+    /// The model that answers for `persona` in `session`.
     pub(crate) async fn model_for(
         &self,
         settings: &Settings,
         session: Option<&Session>,
         persona: &Persona,
     ) -> Result<Model> {
+        self.model_named(settings, &self.chosen_model(settings, session, persona).await?).await
+    }
+
+    /// The model that has or had this name, with what its provider's catalogue adds to the settings.
+    pub(crate) async fn model_named(&self, settings: &Settings, name: &str) -> Result<Model> {
+        let mut model = self.reach_model(settings, name)?;
+        catalogue::complete(settings, &mut model).await;
+        Ok(model)
+    }
+
+    /// The same as the settings alone have it. Nothing is sent.
+    pub(crate) fn reach_model(&self, settings: &Settings, name: &str) -> Result<Model> {
+        self.host.model(settings, settings.resolve(&name.parse()?))
+    }
+
+    /// The session's choice, else the persona's own, else its last one here, else the default.
+    pub(crate) async fn chosen_model(
+        &self,
+        settings: &Settings,
+        session: Option<&Session>,
+        persona: &Persona,
+    ) -> Result<String> {
         let mut name = session.and_then(|session| session.model.clone()).or(persona.model.clone());
         if let (None, Some(session)) = (&name, session) {
             name = self.store.last_model(&session.id, &persona.name).await?;
         }
         let not_chosen =
             || Code::ModelNotChosen.with("path", settings.home().settings_file().display());
-        let id = match name {
-            Some(name) => name.parse()?,
-            None => settings.default_model().cloned().ok_or_else(not_chosen)?,
-        };
-        self.host.model(settings, id)
+        name.or_else(|| settings.default_model().map(ModelId::to_string)).ok_or_else(not_chosen)
     }
 
     /// A model's name as it is kept, if its provider is known. Its key may come with each turn.
     pub(crate) fn known_model(&self, name: &str) -> Result<String> {
-        let id: ModelId = name.parse()?;
-        match self.host.model(&self.settings(), id.clone()) {
+        let settings = self.settings();
+        let id = settings.resolve(&name.parse()?);
+        match self.host.model(&settings, id.clone()) {
             Err(error) if error.code() != Code::ApiKeyMissing => Err(error),
             _ => Ok(id.to_string()),
         }

@@ -45,9 +45,9 @@ impl Perform for CheckModel {
         let name = self.persona.as_deref().or(usual.map(PersonaName::as_str));
         let persona = service.persona_for(caller, name).await?;
         let model = match self.model {
-            Some(name) => service.host.model(&settings, name.parse()?)?,
-            None => service.model_for(&settings, session.as_ref(), &persona).await?,
+            Some(name) => name,
+            None => service.chosen_model(&settings, session.as_ref(), &persona).await?,
         };
-        Ok(CheckedModel { model: model.id.to_string() })
+        Ok(CheckedModel { model: service.reach_model(&settings, &model)?.id.to_string() })
     }
 }

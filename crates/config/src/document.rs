@@ -1,0 +1,159 @@
+//! Changes to the file's text that leave its comments and layout as they are.
+
+use std::fmt::{self, Display};
+
+use serde_json::Value as Json;
+use toml_edit::{Document, DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
+
+const BOM: &str = "\u{feff}";
+/// Tables below `[providers.NAME]` are written on one line.
+const DEEPEST_HEADING: usize = 2;
+
+/// The file while it is being changed.
+pub(crate) struct Text {
+    document: DocumentMut,
+    has_bom: bool,
+    has_crlf: bool,
+}
+
+impl Text {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let document = text.trim_start_matches(BOM).replace("\r\n", "\n").parse().ok()?;
+        let mut text =
+            Self { document, has_bom: text.starts_with(BOM), has_crlf: text.contains("\r\n") };
+        // A file of comments alone: they stay on top.
+        if text.document.is_empty() {
+            let comments = text.document.trailing().as_str().unwrap_or_default().trim_end();
+            if !comments.is_empty() {
+                let comments = format!("{comments}\n");
+                text.document.decor_mut().set_prefix(comments);
+                text.document.set_trailing("");
+            }
+        }
+        Some(text)
+    }
+
+    /// Sets a value, and makes the tables above it. A comment beside the old value stays.
+    pub(crate) fn set(&mut self, path: &[&str], value: &Json) {
+        let Some((name, above)) = path.split_last() else { return };
+        let mut item = self.document.as_item_mut();
+        for (depth, name) in above.iter().enumerate() {
+            let has_heading = item.is_table() && depth < DEEPEST_HEADING;
+            let Some(table) = item.as_table_like_mut() else { return };
+            item = table.entry(name).or_insert(Item::None);
+            if !item.is_table_like() {
+                *item = if has_heading { implicit_table() } else { InlineTable::new().into() };
+            }
+        }
+        let Some(table) = item.as_table_like_mut() else { return };
+        let mut value = to_toml(value);
+        match table.get_mut(name) {
+            Some(old) => {
+                if let Some(old) = old.as_value() {
+                    *value.decor_mut() = old.decor().clone();
+                }
+                *old = value.into();
+            }
+            None => {
+                table.insert(name, value.into());
+                if let Some(inline) = item.as_inline_table_mut().filter(|t| is_one_line(t)) {
+                    inline.fmt();
+                }
+            }
+        }
+    }
+
+    /// Gives a table a heading, so that it is there even with nothing in it.
+    pub(crate) fn make_table(&mut self, path: &[&str]) {
+        const STAND_IN: &str = "";
+        let inside = [path, &[STAND_IN]].concat();
+        self.set(&inside, &Json::Bool(true));
+        self.remove(&inside);
+    }
+
+    pub(crate) fn remove(&mut self, path: &[&str]) {
+        let Some((name, above)) = path.split_last() else { return };
+        let Some(item) = self.find(above) else { return };
+        let removed = item.as_table_like_mut().and_then(|table| table.remove(name));
+        // A provider or a model outlives its last setting.
+        if let (Some(table), DEEPEST_HEADING, Some(_)) =
+            (item.as_table_mut(), above.len(), &removed)
+        {
+            table.set_implicit(false);
+            table.set_dotted(table.is_dotted() && !table.is_empty());
+        }
+    }
+
+    /// Renames an entry of a table where it stands.
+    pub(crate) fn rename(&mut self, table: &str, old: &str, new: &str) {
+        let Some(table) = self.find(&[table]).and_then(Item::as_table_like_mut) else { return };
+        let keys: Vec<_> = table.iter().filter_map(|(name, _)| table.key(name).cloned()).collect();
+        for mut key in keys {
+            let item = table.remove(&key).unwrap_or_default();
+            if key == old {
+                key = Key::new(new)
+                    .with_leaf_decor(key.leaf_decor().clone())
+                    .with_dotted_decor(key.dotted_decor().clone());
+            }
+            table.entry_format(&key).or_insert(item);
+        }
+    }
+
+    fn find(&mut self, path: &[&str]) -> Option<&mut Item> {
+        let root = self.document.as_item_mut();
+        path.iter().try_fold(root, |item, name| item.as_table_like_mut()?.get_mut(name))
+    }
+}
+
+impl Display for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.document.to_string();
+        let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text };
+        write!(formatter, "{}{text}", if self.has_bom { BOM } else { "" })
+    }
+}
+
+fn implicit_table() -> Item {
+    let mut table = Table::new();
+    table.set_implicit(true);
+    table.into()
+}
+
+/// One that spans lines may have comments, which tidying it would drop.
+fn is_one_line(table: &InlineTable) -> bool {
+    !table.to_string().trim().contains('\n')
+}
+
+fn to_toml(value: &Json) -> Value {
+    match value {
+        Json::Bool(value) => (*value).into(),
+        Json::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Value::from)
+        }
+        Json::String(text) => text.into(),
+        Json::Array(items) => items.iter().map(to_toml).collect(),
+        // Checking refuses what TOML has no word for.
+        Json::Null | Json::Object(_) => InlineTable::new().into(),
+    }
+}
+
+/// Where the setting at `path` is written, or else the nearest table above it.
+pub(crate) fn offset_of(text: &str, path: &[String]) -> usize {
+    let Ok(document) = Document::parse(text) else { return 0 };
+    let (mut table, mut offset): (Option<&dyn TableLike>, _) = (Some(document.as_table()), 0);
+    for name in path {
+        let Some((key, item)) = table.and_then(|table| table.get_key_value(name)) else { break };
+        (table, offset) = (item.as_table_like(), key.span().map_or(offset, |span| span.start));
+    }
+    offset
+}
+
+/// The parts of a key such as `models."work/big".temperature`.
+pub fn parse_key(key: &str) -> Option<Vec<String>> {
+    Some(Key::parse(key).ok()?.iter().map(|part| part.get().to_owned()).collect())
+}
+
+/// The key that has these parts.
+pub fn spell_key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    parts.into_iter().map(|part| Key::new(part).to_string()).collect::<Vec<_>>().join(".")
+}
