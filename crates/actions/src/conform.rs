@@ -17,20 +17,45 @@ use crate::{Mend, Problem, Schema};
 
 /// How many layers of encoding or wrapping are taken off the arguments.
 const MAX_LAYERS: usize = 4;
-const SCHEMA_KEYS: &[&str] =
-    &["type", "properties", "required", "additionalProperties", "title", "description", "$schema"];
+const SCHEMA_KEYS: &[&str] = &[
+    "type",
+    "properties",
+    "required",
+    "additionalProperties",
+    "title",
+    "description",
+    "$schema",
+    "enum",
+    "format",
+    "minimum",
+    "maximum",
+];
 
-pub(crate) fn arguments(
+/// The arguments out of their wrappings, joined by the `raw` ones that were written apart.
+pub(crate) fn unwrapped(
     mut written: Node,
+    raw: Fields,
     schema: Option<&Schema>,
     mends: &mut Mends,
-    problems: &mut Vec<Problem>,
-) -> Value {
+) -> Node {
     let shape = schema.map_or_else(Shape::anything, Schema::shape);
     for _ in 0..MAX_LAYERS {
         let Some(inner) = peel(&mut written, &shape, mends) else { break };
         written = inner;
     }
+    if let Node::Object(fields) = &mut written {
+        fields.extend(raw);
+    }
+    written
+}
+
+pub(crate) fn arguments(
+    written: Node,
+    schema: Option<&Schema>,
+    mends: &mut Mends,
+    problems: &mut Vec<Problem>,
+) -> Value {
+    let shape = schema.map_or_else(Shape::anything, Schema::shape);
     Conformer { mends, problems, path: String::new(), depth: 0 }.value(written, &shape)
 }
 
@@ -50,8 +75,11 @@ fn peel(written: &mut Node, shape: &Shape<'_>, mends: &mut Mends) -> Option<Node
             mends.add_all(&decoded.1);
             (decoded.0, Mend::EncodedArguments)
         }
+        Node::List(items) if matches!(items.as_slice(), [Node::Object(_)]) => {
+            (items.pop()?, Mend::Envelope)
+        }
         // A tool that takes free-form fields may really be given any of these keys.
-        Node::Object(_) if !shape.is_closed() && shape.field_names().next().is_none() => {
+        Node::Object(_) if shape.is_free_form() => {
             return None;
         }
         Node::Object(fields) => match fields.as_slice() {
@@ -77,6 +105,26 @@ fn take_echoed(fields: &mut Fields, key: &str) -> Option<Node> {
     own.next().is_none().then(|| fields.remove(index).1)
 }
 
+/// Whether `"type": "object"` or `"type": "array"` repeats the schema where it cannot be a field.
+fn echoes_type(fields: &Fields, shape: &Shape<'_>) -> bool {
+    let echoed = fields.iter().find(|field| field.0 == "type").and_then(|field| field.1.as_text());
+    echoed.is_some_and(|it| matches!(it, "object" | "array") && shape.allows(it))
+        && shape.is_closed()
+        && !shape.declares("type")
+        && !shape.item().declares("type")
+}
+
+/// What such an echo holds, or else the fields beside it.
+fn take_echoed_container(fields: &mut Fields, shape: &Shape<'_>) -> Option<Node> {
+    let mut keys = ["value", "items", "properties"].into_iter().filter(|key| !shape.declares(key));
+    let has_own_fields = fields.iter().any(|(key, _)| shape.declares(key));
+    if !has_own_fields {
+        return keys.find_map(|key| take_echoed(fields, key));
+    }
+    let is_echo = |key: &str| matches!(key, "type" | "required") && !shape.declares(key);
+    Some(Node::Object(fields.drain(..).filter(|(key, _)| !is_echo(key)).collect()))
+}
+
 struct Conformer<'c> {
     mends: &'c mut Mends,
     problems: &'c mut Vec<Problem>,
@@ -96,6 +144,13 @@ impl Conformer<'_> {
                     return self.value(items.remove(0), shape);
                 }
                 self.list(items, shape)
+            }
+            Node::Object(mut fields) if echoes_type(&fields, shape) => {
+                let Some(echoed) = take_echoed_container(&mut fields, shape) else {
+                    return self.object(fields, shape);
+                };
+                self.mends.add(Mend::SchemaEcho);
+                self.value(echoed, shape)
             }
             Node::Object(mut fields) if !shape.allows("object") => {
                 if wants_list_of("object", shape) {
@@ -172,7 +227,11 @@ impl Conformer<'_> {
             }
             return self.value(node, shape);
         }
-        let is_one_item = !is_structured && !trimmed.is_empty() && !trimmed.ends_with(']');
+        // "a, b" may be one item or two.
+        let is_one_item = !is_structured
+            && !trimmed.is_empty()
+            && !trimmed.ends_with(']')
+            && !trimmed.contains([',', '，', '、', '\n']);
         if is_one_item && wants_list_of("string", shape) {
             return self.wrap(Node::Text(text), shape);
         }

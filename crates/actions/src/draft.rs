@@ -7,13 +7,15 @@ use crate::limits::MAX_PROBLEMS;
 use crate::mend::Mends;
 use crate::problem::clip;
 use crate::schema::Schema;
-use crate::value::Node;
-use crate::{Call, Mend, Problem, Toolset, conform, dependency};
+use crate::value::{Fields, Node};
+use crate::{Call, Mend, Problem, Toolset, conform, dependency, envelope};
 
 #[derive(Debug)]
 pub(crate) struct Draft {
     pub(crate) name: String,
     pub(crate) arguments: Result<Node, Fault>,
+    /// Further arguments, written without escaping after the JSON.
+    pub(crate) raw: Fields,
     /// What the model called this call, so that later ones can refer to it.
     pub(crate) id: Option<String>,
     /// The earlier calls that it depends on, as written.
@@ -39,6 +41,7 @@ impl Draft {
         Self {
             name: name.to_owned(),
             arguments,
+            raw: Vec::new(),
             id: None,
             after: None,
             mends: Mends::default(),
@@ -53,7 +56,7 @@ impl Draft {
             self.arguments = Err(Fault::CutOff);
         }
         let after = self.resolve_dependencies(source.earlier_ids);
-        let Self { name, arguments, mut mends, mut problems, is_beyond_filling, .. } = self;
+        let Self { name, arguments, raw, mut mends, mut problems, is_beyond_filling, .. } = self;
         let met_limit = source.is_cut_off || arguments.as_ref().is_err_and(|it| it.is_limit());
         let tool = tools.find(&name);
         if tool.is_some_and(|tool| tool.name != name) {
@@ -63,6 +66,12 @@ impl Draft {
             problems.push(tools.unknown_tool(&name));
         }
         let schema = tool.map(|tool| &tool.schema);
+        let arguments = arguments.map(|mut written| {
+            if let Some(tool) = tool {
+                written = envelope::without_repeated_envelope(written, tool, &mut mends);
+            }
+            conform::unwrapped(written, raw, schema, &mut mends)
+        });
         let arguments = match arguments {
             Ok(written) if after.is_empty() => checked(written, schema, &mut mends, &mut problems),
             Ok(written) => {

@@ -3,14 +3,23 @@
 use crate::conform::repeated_key;
 use crate::draft::Draft;
 use crate::fault::Fault;
+use crate::mend::Mends;
 use crate::problem::clip;
 use crate::schema::Shape;
 use crate::toolset::Tool;
 use crate::value::{Fields, Node};
 use crate::{Mend, Problem, Toolset, dependency};
 
-pub(crate) const NAME_KEYS: &[&str] =
-    &["tool", "tool_name", "function", "function_name", "recipient_name", "name", "action"];
+pub(crate) const NAME_KEYS: &[&str] = &[
+    "tool",
+    "tool_name",
+    "toolName",
+    "function",
+    "function_name",
+    "recipient_name",
+    "name",
+    "action",
+];
 const ARGUMENT_KEYS: &[&str] = &[
     "arguments",
     "parameters",
@@ -19,6 +28,9 @@ const ARGUMENT_KEYS: &[&str] = &[
     "input",
     "tool_input",
     "tool_args",
+    "tool_arguments",
+    "function_args",
+    "kwargs",
     "action_input",
 ];
 const WRAPPER_KEYS: &[&str] = &[
@@ -28,15 +40,19 @@ const WRAPPER_KEYS: &[&str] = &[
     "functionCall",
     "function",
     "tool_use",
+    "tool_uses",
+    "toolUse",
+    "tool",
     "calls",
     "action",
 ];
-const ID_KEYS: &[&str] = &["id", "call_id", "tool_call_id"];
+const ID_KEYS: &[&str] = &["id", "call_id", "tool_call_id", "toolUseId"];
 /// Keys that say nothing about what the call does.
 const REMARK_KEYS: &[&str] = &[
     "id",
     "call_id",
     "tool_call_id",
+    "toolUseId",
     "type",
     "index",
     "role",
@@ -44,6 +60,8 @@ const REMARK_KEYS: &[&str] = &[
     "reasoning",
     "description",
 ];
+
+const JSON_TYPES: &[&str] = &["string", "integer", "number", "boolean", "array", "object"];
 
 /// Every key that a call's object may start with.
 pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
@@ -99,6 +117,21 @@ pub(crate) fn fillings(value: Node, tools: &Toolset, tool: &Tool, is_marked: boo
         }
     }
     calls
+}
+
+/// The arguments of a whole call of `tool` that was written where only they belong.
+pub(crate) fn without_repeated_envelope(arguments: Node, tool: &Tool, mends: &mut Mends) -> Node {
+    let Node::Object(mut fields) = arguments else { return arguments };
+    let shape = tool.schema.shape();
+    if let [(name_key, name), (key, _)] = fields.as_slice()
+        && name_in(name_key, name) == Some(&tool.name)
+        && ARGUMENT_KEYS.contains(&key.as_str())
+        && !(shape.declares(name_key) || shape.declares(key) || shape.is_free_form())
+    {
+        mends.add(Mend::Envelope);
+        return fields.remove(1).1;
+    }
+    Node::Object(fields)
 }
 
 fn id_in(fields: &Fields) -> Option<String> {
@@ -245,9 +278,16 @@ fn is_own_parameter(key: &str, value: &Node, shape: &Shape<'_>) -> bool {
 
 /// Whether these are a tool definition's `parameters`, with types where values would be.
 fn is_schema(arguments: &Node) -> bool {
-    let Some(Node::Object(properties)) = arguments.get("properties") else { return false };
+    let Node::Object(properties) = arguments.get("properties").unwrap_or(arguments) else {
+        return false;
+    };
     !properties.is_empty()
-        && properties.iter().all(|(_, it)| it.get("type").is_some() && it.get("value").is_none())
+        && properties.iter().all(|(_, it)| {
+            let json_type = it.get("type").and_then(Node::as_text);
+            let is_typed = json_type.is_some_and(|it| JSON_TYPES.contains(&it))
+                || (it.get("type").is_some() && arguments.get("properties").is_some());
+            is_typed && it.get("value").is_none()
+        })
 }
 
 /// Adds the fields that stand beside the wrapper. Dropping one would change the call silently.

@@ -15,6 +15,8 @@ pub(crate) enum Fault {
     Expected(&'static str),
     /// A value holds markup that may be its text or may be the next call.
     NestedCall,
+    /// Unescaped text holds the tags that would end it, or goes on after the call's end.
+    UnclearEnd,
     /// One object of arguments was due, and there are more.
     Several,
     /// One tool's arguments were due, and another is called.
@@ -61,6 +63,11 @@ impl Fault {
             ),
             Self::NestedCall => {
                 format!("a value is not closed before another call begins; write it as {form}")
+            }
+            Self::UnclearEnd => {
+                "it is unclear where a parameter ends; keep every parameter inside \
+                                 its call, and give text that holds such tags as a JSON string"
+                    .to_owned()
             }
             Self::Several => format!("there are several objects; write only {form}"),
             Self::OtherTool => format!("this is a call of another tool; write only {form}"),

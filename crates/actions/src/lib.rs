@@ -21,6 +21,7 @@
 
 mod arguments;
 mod conform;
+mod cues;
 mod cursor;
 mod dependency;
 mod dialects;

@@ -2,6 +2,7 @@
 //!
 //! It follows just enough Markdown to know when text is being quoted.
 
+use crate::cues;
 use crate::cursor::Cursor;
 use crate::dialects::harmony::{self, Message};
 use crate::dialects::{self, Block, Place};
@@ -12,17 +13,19 @@ const MIN_FENCE_LENGTH: usize = 3;
 const MAX_LANGUAGE_CHARS: usize = 32;
 const MAX_INLINE_CODE_CHARS: usize = 80;
 const RESULT_FENCES: &[&str] = &["tool_output", "tool_outputs", "tool_result", "tool_response"];
-const RESULT_LABELS: &[&str] = &[
-    "Observation:",
-    "Tool result:",
-    "Tool Result:",
-    "Tool output:",
-    "Tool Output:",
-    "Tool response:",
-    "[TOOL_RESULT]",
+/// Elements that stay in the prose, but whose content is thought aloud or quoted.
+const ASIDES: &[(&str, &str)] = &[
+    ("<reasoning>", "</reasoning>"),
+    ("<thought>", "</thought>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<scratch_pad>", "</scratch_pad>"),
+    ("◁think▷", "◁/think▷"),
+    ("<example>", "</example>"),
+    ("<blockquote>", "</blockquote>"),
+    ("<pre>", "</pre>"),
+    ("<code>", "</code>"),
+    ("<!--", "-->"),
 ];
-/// Labels that ordinary prose uses too, and that count only straight after a marked call.
-const WEAK_RESULT_LABELS: &[&str] = &["Result:", "Output:", "Final Answer:"];
 
 /// What the text that a step moved over is.
 #[derive(Debug)]
@@ -60,6 +63,9 @@ enum Region {
         ticks: usize,
     },
     BlockQuote,
+    Aside {
+        closing: &'static str,
+    },
     Fence {
         symbol: char,
         length: usize,
@@ -98,7 +104,9 @@ impl Scanner {
             Preceding::Nothing => Place::ReplyStart,
             _ => Place::LineStart,
         };
-        if matches!(self.region, Region::InlineCode { .. }) && is_think_end_outside_code(*cursor) {
+        if matches!(self.region, Region::InlineCode { .. } | Region::Aside { .. })
+            && is_think_end_outside_code(*cursor)
+        {
             (self.region, self.is_quoting_call) = (Region::Prose, false);
         }
         let step = if self.region == Region::Prose {
@@ -114,7 +122,9 @@ impl Scanner {
     fn end_line(&mut self) {
         self.is_quoting_call &= self.is_mid_line;
         self.is_mid_line = false;
-        if !self.is_quoting_call && !matches!(self.region, Region::Fence { .. }) {
+        if !self.is_quoting_call
+            && !matches!(self.region, Region::Fence { .. } | Region::Aside { .. })
+        {
             self.region = Region::Prose;
         }
     }
@@ -147,6 +157,14 @@ impl Scanner {
                     return;
                 }
             }
+            Region::Aside { closing } => {
+                if cursor.eat(closing) {
+                    self.region = Region::Prose;
+                } else {
+                    cursor.bump();
+                }
+                return;
+            }
             Region::InlineCode { ticks } if cursor.is_at(&['`']) => {
                 if cursor.take_while(|c| c == '`').len() == ticks {
                     (self.region, self.is_quoting_call) = (Region::Prose, false);
@@ -174,8 +192,16 @@ impl Scanner {
             eat_plain_text(cursor);
             return Step::Prose;
         }
-        if starts_line && starts_with_result_label(*cursor, before) {
+        let follows_marked_call = before == Preceding::MarkedCall;
+        if starts_line
+            && before.has_call()
+            && cues::starts_with_result_label(*cursor, follows_marked_call)
+        {
             return Step::InventedResult;
+        }
+        if starts_line && let Some((_, closing)) = ASIDES.iter().find(|it| cursor.eat(it.0)) {
+            self.region = Region::Aside { closing };
+            return Step::Prose;
         }
         if starts_line && cursor.eat(">") {
             self.region = Region::BlockQuote;
@@ -187,11 +213,15 @@ impl Scanner {
         if let Some(step) = cursor.attempt(|probe| self.marker(probe, scope, starts_line, before)) {
             return step;
         }
-        let start = cursor.offset();
+        let start = *cursor;
         if let Some(block) = dialects::read(cursor, scope, place) {
             return Step::Calls(block);
         }
-        if cursor.offset() == start {
+        // Data straight after a call is what the model imagines it returned.
+        if follows_marked_call && start.is_at(&['{']) {
+            return Step::InventedResult;
+        }
+        if cursor.offset() == start.offset() {
             cursor.bump();
         }
         Step::Prose
@@ -206,7 +236,9 @@ impl Scanner {
         before: Preceding,
     ) -> Option<Step> {
         let start = *cursor;
-        let role = cursor.eat_tag()?.role;
+        // Harmony's first header goes on from the `<|start|>assistant` that ends the prompt.
+        let is_header = before == Preceding::Nothing && cursor.starts_with("to=functions.");
+        let role = if is_header { Role::Header } else { cursor.eat_tag()?.role };
         let is_word_in_sentence = || !starts_line && cursor.is_at(&[' ', ',', '.', ')']);
         Some(match role {
             Role::Think if !is_word_in_sentence() => {
@@ -253,6 +285,14 @@ impl Scanner {
         let language =
             may_be_fence.then(|| cursor.attempt(|probe| eat_language(probe, starts_line)));
         let Some(language) = language.flatten() else {
+            if may_be_fence && starts_line {
+                let on_one_line = |probe: &mut Cursor<'_>| {
+                    probe.eat("json").then(|| dialects::read_fenced(probe, scope, fence, ""))?
+                };
+                if let Some(block) = cursor.attempt(on_one_line) {
+                    return Step::Calls(block);
+                }
+            }
             if symbol == '`' {
                 self.region = Region::InlineCode { ticks: fence.len() };
             }
@@ -263,6 +303,9 @@ impl Scanner {
         }
         dialects::read_fenced(cursor, scope, fence, language).map_or_else(
             || {
+                if before == Preceding::MarkedCall && language == "json" {
+                    return Step::InventedResult;
+                }
                 self.region = Region::Fence { symbol, length: fence.len() };
                 Step::Prose
             },
@@ -311,9 +354,4 @@ fn eat_language<'a>(cursor: &mut Cursor<'a>, starts_line: bool) -> Option<&'a st
         cursor.take_while(|c| !matches!(c, '`' | '\n'));
     }
     is_at_line_end(*cursor).then_some(language)
-}
-
-fn starts_with_result_label(mut cursor: Cursor<'_>, before: Preceding) -> bool {
-    (before.has_call() && cursor.eat_any(RESULT_LABELS))
-        || (before == Preceding::MarkedCall && cursor.eat_any(WEAK_RESULT_LABELS))
 }

@@ -148,6 +148,7 @@ impl<'t> ReplyParser<'t> {
     }
 
     fn apply(&mut self, step: Step, written: &str) {
+        self.transcript.watch(written, matches!(&step, Step::Calls(block) if block.has_raw_text));
         match step {
             Step::Prose => self.transcript.add_prose(written),
             Step::Reasoning => self.transcript.add_reasoning(written),

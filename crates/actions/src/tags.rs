@@ -36,6 +36,7 @@ const ELEMENTS: &[(&str, Role, Option<Role>)] = &[
     ("tool_use", Role::Open, Some(Role::Close)),
     ("function_call", Role::Open, Some(Role::Close)),
     ("function_calls", Role::Open, Some(Role::Close)),
+    ("longcat_tool_call", Role::Open, Some(Role::Close)),
     // Qwen, Llama, MiniMax, DeepSeek
     ("function", Role::Function, Some(Role::FunctionEnd)),
     ("invoke", Role::Function, Some(Role::FunctionEnd)),
@@ -47,16 +48,21 @@ const ELEMENTS: &[(&str, Role, Option<Role>)] = &[
     ("start_function_call", Role::Open, None),
     ("end_function_call", Role::Close, None),
     ("start_function_response", Role::Result, None),
+    ("start_of_turn", Role::Result, None),
     ("end_of_turn", Role::Stop, None),
     // Reasoning and results
     ("think", Role::Think, Some(Role::ThinkEnd)),
     ("thinking", Role::Think, Some(Role::ThinkEnd)),
     ("tool_response", Role::Result, None),
     ("tool_result", Role::Result, None),
+    ("tool_results", Role::Result, None),
+    ("tool_call_result", Role::Result, None),
     ("tool_output", Role::Result, None),
+    ("function_output", Role::Result, None),
     ("function_response", Role::Result, None),
     ("function_result", Role::Result, None),
     ("function_results", Role::Result, None),
+    ("output", Role::Result, None),
     ("result", Role::Result, None),
     ("observation", Role::Result, None),
 ];
@@ -82,9 +88,21 @@ const TOKENS: &[(&str, Role, Option<Role>)] = &[
     ("end_of_sentence", Role::Stop, None),
     // Llama
     ("python_tag", Role::Open, None),
+    ("python_start", Role::Open, None),
+    ("python_end", Role::Close, None),
+    ("eom", Role::Stop, None),
+    ("eot", Role::Stop, None),
     ("eom_id", Role::Stop, None),
     ("eot_id", Role::Stop, None),
     ("start_header_id", Role::Result, None),
+    // Command, InternLM
+    ("start_action", Role::Open, None),
+    ("end_action", Role::Close, None),
+    ("start_thinking", Role::Think, None),
+    ("end_thinking", Role::ThinkEnd, None),
+    ("action_start", Role::Open, None),
+    ("plugin", Role::Open, None),
+    ("action_end", Role::Close, None),
     // Harmony
     ("start", Role::Header, None),
     ("channel", Role::Header, None),
@@ -93,13 +111,17 @@ const TOKENS: &[(&str, Role, Option<Role>)] = &[
     ("return", Role::Stop, None),
     // ChatML
     ("im_start", Role::Result, None),
+    ("user", Role::Result, None),
     ("im_end", Role::Stop, None),
     ("endoftext", Role::Stop, None),
 ];
 
-/// Markers that follow no pattern: Mistral's, and Gemma's thought channel.
+/// Markers that follow no pattern: Mistral's, LM Studio's, and Gemma's thought channel.
 const LITERALS: &[(&str, Role)] = &[
     ("[TOOL_CALLS]", Role::Open),
+    ("[/TOOL_CALLS]", Role::Close),
+    ("[TOOL_REQUEST]", Role::Open),
+    ("[END_TOOL_REQUEST]", Role::Close),
     ("[CALL_ID]", Role::CallId),
     ("[ARGS]", Role::Separator),
     ("[TOOL_RESULTS]", Role::Result),
@@ -109,8 +131,8 @@ const LITERALS: &[(&str, Role)] = &[
     ("<channel|>", Role::ThinkEnd),
 ];
 
-const NAMESPACES: &[&str] = &["minimax:", "seed:"];
-const BARS: [char; 2] = ['|', '｜'];
+const NAMESPACES: &[&str] = &["minimax:", "mm:", "seed:", "antml:"];
+const BARS: [char; 3] = ['|', '｜', '‖'];
 const MAX_ATTRIBUTE_CHARS: usize = 160;
 
 /// The characters that a tag can start with.
@@ -140,12 +162,16 @@ impl<'a> Tag<'a> {
             Some(value) => value,
             None => self.attributes.split_once("name=")?.1,
         };
-        value.trim_start_matches(['"', '\'', ' ']).split(['"', '\'', ' ']).next()
+        value.trim_start_matches(['"', '\'', ' ']).split(['"', '\'', ' ', ',', '=']).next()
     }
 
     /// Whether this is Qwen's `<parameter=name>`, whose value stands on lines of its own.
     pub(crate) fn is_qwen_style(&self) -> bool {
         self.attributes.starts_with('=')
+    }
+
+    pub(crate) fn is_self_closing(&self) -> bool {
+        self.attributes.ends_with('/')
     }
 
     /// Whether DeepSeek's `string="false"` says that the value is JSON.
@@ -181,7 +207,8 @@ fn angled<'a>(cursor: &mut Cursor<'a>) -> Option<Tag<'a>> {
         |cursor: &mut Cursor<'_>| !cursor.take_at_most(2, |c| BARS.contains(&c)).is_empty();
     cursor.eat("<").then_some(())?;
     let has_slash = cursor.eat("/");
-    let bars_before = eat_bars(cursor);
+    let bars_before = eat_bars(cursor) || cursor.eat(" | DSML | ");
+    let has_slash = has_slash || (bars_before && cursor.eat("/"));
     if cursor.eat("DSML") {
         eat_bars(cursor);
         cursor.eat(" ");
@@ -198,10 +225,13 @@ fn angled<'a>(cursor: &mut Cursor<'a>) -> Option<Tag<'a>> {
     let takes_name = matches!(role, Role::Function | Role::Parameter);
     let mut attributes = "";
     if takes_name || matches!(role, Role::Open | Role::Result) {
-        attributes = cursor.take_at_most(MAX_ATTRIBUTE_CHARS, |c| !matches!(c, '<' | '>' | '\n'));
+        let is_end = |c| matches!(c, '<' | '>' | '\n' | '{' | '(');
+        attributes = cursor.take_at_most(MAX_ATTRIBUTE_CHARS, |c| !is_end(c));
     }
     let tag = Tag { role, attributes: attributes.trim() };
-    let is_finished = cursor.eat(">") || (tag.is_qwen_style() && cursor.is_at(&['\n']));
+    // Llama may go from the name straight to the arguments: `<function=shell{…}`.
+    let early_ends: &[_] = if role == Role::Function { &['\n', '{', '('] } else { &['\n'] };
+    let is_finished = cursor.eat(">") || (tag.is_qwen_style() && cursor.is_at(early_ends));
     (is_finished && (!takes_name || tag.name().is_some())).then_some(tag)
 }
 
@@ -209,7 +239,7 @@ fn eat_name(cursor: &mut Cursor<'_>, name: &str) -> bool {
     let plain = |c: char| if matches!(c, '▁' | '-') { '_' } else { c.to_ascii_lowercase() };
     let whole_name = |probe: &mut Cursor<'_>| {
         let matches = name.chars().all(|wanted| probe.eat_if(|c| plain(c) == wanted).is_some());
-        (matches && probe.is_at(&['>', '=', ' ', '|', '｜'])).then_some(())
+        (matches && probe.is_at(&['>', '=', ' ', '|', '｜', '‖'])).then_some(())
     };
     cursor.attempt(whole_name).is_some()
 }

@@ -58,12 +58,23 @@ impl Toolset {
         self.named(tool).map(|tool| tool.schema.source())
     }
 
-    fn named(&self, name: &str) -> Option<&Tool> {
+    pub(crate) fn named(&self, name: &str) -> Option<&Tool> {
         self.first_starting_with(name).filter(|tool| tool.name == name)
     }
 
     /// The tool that `written` means, forgiving case, separators and namespace prefixes.
     pub(crate) fn find(&self, written: &str) -> Option<&Tool> {
+        self.find_in_namespaces(written).or_else(|| {
+            // Servers leak a template's tokens into names, and Kimi numbers its calls.
+            let bare = written.split_once('<').map(|it| it.0).or_else(|| {
+                let (name, number) = written.rsplit_once(':')?;
+                number.parse::<u32>().is_ok().then_some(name)
+            });
+            self.find_in_namespaces(bare?)
+        })
+    }
+
+    fn find_in_namespaces(&self, written: &str) -> Option<&Tool> {
         const MAX_NAMESPACES: usize = 4;
         let mut name = written;
         for _ in 0..=MAX_NAMESPACES {

@@ -2,28 +2,13 @@
 
 use std::mem;
 
-use crate::dialects::{Block, Intent};
+use crate::dialects::{Block, Intent, raw};
 use crate::draft::{Draft, Source};
 use crate::fault::{Fault, Form};
 use crate::limits::MAX_CALLS;
 use crate::scan::Preceding;
 use crate::toolset::Scope;
-use crate::{Call, Ending, Mend, Piece, Reply, render_dependent_call};
-
-/// Words that introduce a call as an illustration.
-const EXAMPLE_CUES: &[&str] = &[
-    "for example",
-    "for instance",
-    "is an example",
-    "'s an example",
-    "look like this",
-    "looks like this",
-    "would look like",
-    "例如",
-    "比如",
-    "示例",
-];
-const LEAD_IN_BYTES: usize = 160;
+use crate::{Call, Ending, Mend, Piece, Reply, cues, render_dependent_call};
 
 #[derive(Debug)]
 enum Part {
@@ -36,6 +21,17 @@ enum Part {
     Example(String),
 }
 
+impl Part {
+    fn into_text(self) -> String {
+        let (Self::Prose(text) | Self::Example(text) | Self::Calls { written: text, .. }) = self;
+        text
+    }
+
+    fn has_raw_text(&self) -> bool {
+        matches!(self, Self::Calls { block, .. } if block.has_raw_text)
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Transcript {
     settled: Vec<Part>,
@@ -45,6 +41,8 @@ pub(crate) struct Transcript {
     prose: String,
     reasoning: String,
     pieces: Vec<Piece>,
+    /// All that has followed the first call with unescaped values, other such calls aside.
+    after_raw_text: Option<String>,
     has_reasoned: bool,
     has_dropped_text: bool,
     has_passed_over_calls: bool,
@@ -78,6 +76,15 @@ impl Transcript {
         matches!(self.settled.last(), Some(Part::Calls { .. }))
     }
 
+    /// Sees every step's text, whatever it is then taken for.
+    pub(crate) fn watch(&mut self, written: &str, has_raw_text: bool) {
+        if has_raw_text {
+            self.after_raw_text.get_or_insert_default();
+        } else if let Some(after) = &mut self.after_raw_text {
+            after.push_str(written);
+        }
+    }
+
     pub(crate) fn add_prose(&mut self, text: &str) {
         let is_between_words =
             self.held.is_empty() && !self.ends_in_call() && !self.prose.is_empty();
@@ -92,9 +99,7 @@ impl Transcript {
     fn show_held(&mut self) {
         for part in mem::take(&mut self.held) {
             self.has_passed_over_calls |= !matches!(part, Part::Prose(_));
-            let (Part::Prose(text) | Part::Example(text) | Part::Calls { written: text, .. }) =
-                part;
-            self.show(&text);
+            self.show(&part.into_text());
         }
     }
 
@@ -136,21 +141,28 @@ impl Transcript {
         }
         self.has_reasoned = true;
         for part in mem::take(&mut self.settled).into_iter().chain(mem::take(&mut self.held)) {
-            let (Part::Prose(text) | Part::Example(text) | Part::Calls { written: text, .. }) =
-                part;
-            self.reasoning.push_str(&text);
+            self.reasoning.push_str(&part.into_text());
         }
         self.prose.clear();
         self.call_count = 0;
+        self.after_raw_text = None;
         self.has_passed_over_calls = false;
     }
 
     pub(crate) fn add_calls(&mut self, written: &str, block: Block) {
         let written = written.to_owned();
-        match (block.intent, !self.ends_in_call() && introduces_example(&self.prose)) {
-            (Intent::Marked, false) => self.add_certain_calls(written, block),
-            (Intent::IfLast, true) => self.held.push(Part::Example(written)),
-            _ => self.held.push(Part::Calls { written, block }),
+        let lead_in = if self.ends_in_call() { "" } else { self.prose.as_str() };
+        let is_doubtful = match block.intent {
+            Intent::Inline if cues::stops_mid_sentence(lead_in) => true,
+            Intent::Marked | Intent::Inline => cues::may_introduce_example(lead_in),
+            Intent::IfLast => true,
+        };
+        if !is_doubtful {
+            self.add_certain_calls(written, block);
+        } else if block.intent == Intent::IfLast && cues::introduces_example(lead_in) {
+            self.held.push(Part::Example(written));
+        } else {
+            self.held.push(Part::Calls { written, block });
         }
     }
 
@@ -197,9 +209,18 @@ impl Transcript {
                 block.is_closed &= !saw_end;
             }
         }
+        let mut parts = self.settled;
+        parts.append(&mut self.held);
+        refuse_overrun(&mut parts, &self.after_raw_text.unwrap_or_default());
+        // Had the reply gone on, it might have shown that the last value had not ended.
+        if let Some(Part::Calls { block, .. }) =
+            parts.iter_mut().rfind(|part| matches!(part, Part::Calls { .. }))
+        {
+            block.is_closed &= !(saw_end && block.has_raw_text);
+        }
         let mut history = String::new();
         let (mut calls, mut ids) = (Vec::new(), Vec::new());
-        for part in self.settled.into_iter().chain(self.held) {
+        for part in parts {
             match part {
                 _ if calls.len() > MAX_CALLS => self.has_dropped_text = true,
                 Part::Prose(text) | Part::Example(text) => history.push_str(&text),
@@ -218,23 +239,30 @@ impl Transcript {
     }
 }
 
+/// Refuses a call that turns out to go on after its closing tag, and gives it all that follows.
+fn refuse_overrun(parts: &mut Vec<Part>, after_raw_text: &str) {
+    let has_stray_end = raw::holds_value_end(after_raw_text);
+    let has_overrun = |&index: &usize| match (&parts[index], parts.get(index + 1)) {
+        (part, _) if has_stray_end && part.has_raw_text() => true,
+        (Part::Calls { .. }, Some(Part::Prose(next))) => raw::starts_with_parameter(next),
+        _ => false,
+    };
+    let Some(index) = (0..parts.len()).find(has_overrun) else { return };
+    let rest: String = parts.drain(index + 1..).map(Part::into_text).collect();
+    if let Part::Calls { written, block } = &mut parts[index] {
+        written.push_str(&rest);
+        block.is_closed = false;
+        if let Some(draft) = block.drafts.last_mut() {
+            draft.arguments = Err(Fault::UnclearEnd);
+        }
+    }
+}
+
 fn append_prose(parts: &mut Vec<Part>, text: &str) {
     match parts.last_mut() {
         Some(Part::Prose(last)) => last.push_str(text),
         _ => parts.push(Part::Prose(text.to_owned())),
     }
-}
-
-/// Whether prose stops at an opening quotation mark, or in a sentence that announces an example.
-fn introduces_example(prose: &str) -> bool {
-    if prose.ends_with(['"', '“', '「']) {
-        return true;
-    }
-    let tail =
-        prose[prose.ceil_char_boundary(prose.len().saturating_sub(LEAD_IN_BYTES))..].trim_end();
-    let sentence =
-        tail.rsplit(['\n', '.', '!', '?', '。']).next().unwrap_or_default().to_lowercase();
-    EXAMPLE_CUES.iter().any(|cue| sentence.contains(cue))
 }
 
 /// Checks a block's calls. `ids` gains an entry for each.

@@ -19,7 +19,7 @@ pub(crate) enum Message<'a> {
 
 pub(crate) fn eat_header<'a>(cursor: &mut Cursor<'a>) -> Option<Message<'a>> {
     let start = *cursor;
-    while !cursor.eat("<|message|>") && !cursor.is_at_end() {
+    while !cursor.eat("<|message|>") && !cursor.is_at_end() && !cursor.is_at(&['{']) {
         (cursor.since(start).len() < MAX_HEADER_BYTES).then_some(())?;
         cursor.eat_if(|c| c != '\n')?;
     }

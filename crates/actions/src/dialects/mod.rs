@@ -7,29 +7,41 @@
 mod broken;
 pub(crate) mod harmony;
 mod markup;
+mod named;
 mod python;
+pub(crate) mod raw;
 
 use crate::cursor::Cursor;
 use crate::draft::Draft;
 use crate::fault::Fault;
 use crate::mend::Mends;
 use crate::render::{CLOSING_TAG, OPENING_TAG};
-use crate::tags::{Role, TAG_STARTS};
+use crate::tags::{Role, Tag};
 use crate::toolset::{Scope, Tool};
 use crate::value::{self, Node, OPENING_BRACES, Syntax};
-use crate::{Mend, Toolset, dependency, envelope};
+use crate::{Mend, Toolset, envelope};
 
 const MAX_NAME_CHARS: usize = 128;
 /// A section, a call in it, and one written twice.
 const MAX_OPENING_TAGS: usize = 3;
 /// Fence languages that say "this is a call", so that an unknown tool is an error and not data.
 const CALL_FENCES: &[&str] = &["tool_code", "tool_call", "tool_calls", "tool"];
+/// Elements that hold data as often as calls, and so say no more than a fence does.
+const WRAPPERS: &[(&str, &str)] = &[
+    ("<tools>", "</tools>"),
+    ("<tool>", "</tool>"),
+    ("<json>", "</json>"),
+    ("<function>", "</function>"),
+];
+const MAX_SENTENCE_CHARS: usize = 200;
 
 /// Calls that were written together.
 #[derive(Debug)]
 pub(crate) struct Block {
     pub(crate) drafts: Vec<Draft>,
     pub(crate) is_closed: bool,
+    /// It has unescaped values, so text after it may show that one had not really ended.
+    pub(crate) has_raw_text: bool,
     pub(crate) intent: Intent,
 }
 
@@ -38,6 +50,8 @@ pub(crate) struct Block {
 pub(crate) enum Intent {
     /// Tags mark it as a call.
     Marked,
+    /// Tags mark it, but words go on after it, so it may be part of a sentence.
+    Inline,
     /// It could as well be shown as meant, so it counts only at the end of the reply.
     IfLast,
 }
@@ -55,6 +69,7 @@ impl Block {
         Self {
             drafts: vec![Draft::new(name, Err(fault))],
             is_closed: false,
+            has_raw_text: false,
             intent: Intent::Marked,
         }
     }
@@ -87,7 +102,8 @@ pub(crate) fn read_fenced(
     fence: &str,
     language: &str,
 ) -> Option<Block> {
-    let mut all = Block { drafts: Vec::new(), is_closed: false, intent: Intent::IfLast };
+    let mut all =
+        Block { drafts: Vec::new(), is_closed: false, has_raw_text: false, intent: Intent::IfLast };
     let mut probe = cursor.after_whitespace();
     while !all.is_closed && !probe.is_at_end() {
         let mut reader = Reader::new(probe, scope, Place::ReplyStart);
@@ -95,7 +111,9 @@ pub(crate) fn read_fenced(
         reader.is_marked = CALL_FENCES.contains(&language);
         reader.mends.add(Mend::Dialect);
         let outcome = reader.any_call();
-        all.drafts.extend(reader.finish(outcome, &mut probe)?.drafts);
+        let block = reader.finish(outcome, &mut probe)?;
+        all.drafts.extend(block.drafts);
+        all.has_raw_text |= block.has_raw_text;
         while probe.eat_role(Role::Close).is_some() {}
         probe.skip_whitespace();
         all.is_closed = probe.eat(fence);
@@ -107,6 +125,7 @@ pub(crate) fn read_fenced(
     })
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts about one block")]
 struct Reader<'a, 't> {
     start: Cursor<'a>,
     cursor: Cursor<'a>,
@@ -116,6 +135,7 @@ struct Reader<'a, 't> {
     is_marked: bool,
     is_in_fence: bool,
     is_closed: bool,
+    has_raw_text: bool,
     /// The name of the call being read, once it is known.
     name: String,
     /// Its `after`, in case the rest cannot be read.
@@ -136,6 +156,7 @@ impl<'a, 't> Reader<'a, 't> {
             is_marked: false,
             is_in_fence: false,
             is_closed: false,
+            has_raw_text: false,
             name: String::new(),
             after: None,
             drafts: Vec::new(),
@@ -152,14 +173,25 @@ impl<'a, 't> Reader<'a, 't> {
         {
             return self.addressed(name);
         }
+        let wrapper = WRAPPERS.iter().find(|(opening, _)| self.cursor.eat(opening));
+        if wrapper.is_some() {
+            self.mends.add(Mend::Dialect);
+            self.cursor.skip_whitespace();
+        }
         if self.tools.is_empty() || !self.untagged_body_follows(self.cursor) {
-            self.is_marked = false;
+            (self.is_marked, self.cursor) = (false, self.start);
             return Err(Fault::NotACall);
         }
         if self.filling.is_none() || !self.cursor.is_at(&OPENING_BRACES) {
             self.mends.add(Mend::Dialect);
         }
         self.bodies()?;
+        if let Some((_, closing)) = wrapper {
+            self.cursor.attempt(|probe| {
+                probe.skip_whitespace();
+                probe.eat(closing).then_some(())
+            });
+        }
         self.closing(false)
     }
 
@@ -212,11 +244,8 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn body(&mut self) -> Result<(), Fault> {
-        if let Some(name) = self.cursor.attempt(eat_function_tag) {
-            name.clone_into(&mut self.name);
-            let next = self.cursor.after_whitespace();
-            let is_json = next.is_at(&OPENING_BRACES) || next.starts_with("```");
-            return if is_json { self.json_arguments() } else { self.tagged_arguments() };
+        if let Some(tag) = self.cursor.attempt(eat_function_tag) {
+            return self.function(tag);
         }
         let mut probe = self.cursor;
         let is_list = probe.eat("[");
@@ -230,7 +259,18 @@ impl<'a, 't> Reader<'a, 't> {
     }
 
     fn envelopes(&mut self) -> Result<(), Fault> {
-        let reading = value::read(&mut self.cursor, Syntax::Json);
+        let mut reading = value::read(&mut self.cursor, Syntax::Json);
+        let mut after_brackets = self.cursor;
+        value::skip_spare_brackets(&mut after_brackets, &mut Mends::default());
+        let has_raw_text = after_brackets.eat_role(Role::Parameter).is_some();
+        // With all its arguments after it, a call needs only its name.
+        if let Ok(Node::Object(fields)) = &mut reading.value
+            && has_raw_text
+            && self.filling.is_none()
+            && matches!(fields.as_slice(), [(key, _)] if key == "name")
+        {
+            fields.push(("arguments".to_owned(), Node::Object(Vec::new())));
+        }
         self.name = reading.name.unwrap_or_default();
         self.after = reading.after;
         let drafts = if let Some(tool) = self.filling {
@@ -242,77 +282,14 @@ impl<'a, 't> Reader<'a, 't> {
         };
         self.mends.add_all(&reading.mends);
         self.drafts.extend(drafts.ok_or(Fault::NotACall)?);
-        Ok(())
-    }
-
-    /// A body that starts with the tool's name.
-    fn named(&mut self) -> Result<(), Fault> {
-        self.cursor.eat("call:");
-        let mut name = eat_name(&mut self.cursor);
-        if self.cursor.is_at(&['(']) && !name.is_empty() {
-            return self.python_call(name);
+        if has_raw_text {
+            value::skip_spare_brackets(&mut self.cursor, &mut self.mends);
         }
-        // DeepSeek V3 writes the call's type before the separator, and the name after it.
-        if name == "function" && self.cursor.eat_role(Role::Separator).is_some() {
-            name = eat_name(&mut self.cursor);
-        }
-        // Kimi numbers its calls: `functions.shell:0`.
-        if let Some((bare, number)) = name.rsplit_once(':')
-            && number.bytes().all(|byte| byte.is_ascii_digit())
-        {
-            name = bare;
-        }
-        if self.cursor.eat_role(Role::CallId).is_some() {
-            eat_name(&mut self.cursor);
-        }
-        let has_separator = self.cursor.eat_role(Role::Separator).is_some();
-        let next = self.cursor.after_whitespace();
-        let is_markup = markup::argument_follows(next);
-        let is_call = has_separator
-            || is_markup
-            || next.is_at(&OPENING_BRACES)
-            || self.tools.find(name).is_some();
-        if name.is_empty() || !is_call {
-            return Err(Fault::NotACall);
-        }
-        name.clone_into(&mut self.name);
-        if is_markup { self.tagged_arguments() } else { self.json_arguments() }
-    }
-
-    fn json_arguments(&mut self) -> Result<(), Fault> {
-        self.cursor.skip_whitespace();
-        let is_fenced = self.eat_fence_opening();
-        if self.cursor.role().is_some_and(Role::ends_call) {
-            self.push(Node::Object(Vec::new()));
-            return Ok(());
-        }
-        if !self.cursor.is_at(&['{', '｛', '"']) && !self.cursor.is_at_end() {
-            return Err(Fault::Expected("the arguments as an object"));
-        }
-        let reading = value::read(&mut self.cursor, Syntax::Json);
-        self.push(reading.value?).mends = reading.mends;
-        self.eat_fence_closing(is_fenced);
-        Ok(())
+        self.raw_parameters()
     }
 
     fn push(&mut self, arguments: Node) -> &mut Draft {
         self.drafts.push_mut(Draft::new(&self.name, Ok(arguments)))
-    }
-
-    fn eat_fence_opening(&mut self) -> bool {
-        let is_fenced = self.cursor.eat("```");
-        if is_fenced {
-            eat_name(&mut self.cursor);
-            self.cursor.skip_whitespace();
-        }
-        is_fenced
-    }
-
-    fn eat_fence_closing(&mut self, is_fenced: bool) {
-        let mut next = self.cursor.after_whitespace();
-        if is_fenced && next.eat("```") {
-            self.cursor = next;
-        }
     }
 
     /// Reads what follows the last body. `has_opening` says that a closing tag is due.
@@ -326,12 +303,16 @@ impl<'a, 't> Reader<'a, 't> {
         let has_taught_closing = next.starts_with(CLOSING_TAG) && !ends_function;
         self.is_closed = self.cursor.eat_role(Role::Close).is_some()
             || self.cursor.eat_role(Role::Stop).is_some()
+            || self.cursor.eat("</s>")
             || (ends_function && (!has_opening || next.role() == Some(Role::Function)));
         if self.is_marked && !self.is_closed {
             if next.is_at(&[',']) {
                 return Err(Fault::Expected("the end of the call"));
             }
-            self.cursor.attempt(eat_botched_closing);
+            // Another tag may be the start of a parameter, cut short or misspelt.
+            if self.cursor.attempt(eat_botched_closing).is_none() && unknown_tag_follows(next) {
+                return Err(Fault::UnclearEnd);
+            }
         }
         if self.is_marked && !has_taught_closing && !self.mends.contains(Mend::Dialect) {
             self.mends.add(Mend::Tag);
@@ -344,6 +325,11 @@ impl<'a, 't> Reader<'a, 't> {
             // Escapes in the middle of a line suggest a call inside someone else's string.
             Ok(()) if self.place == Place::MidLine && self.mends.contains(Mend::StrayEscape) => {
                 Intent::IfLast
+            }
+            Ok(())
+                if self.is_marked && self.place == Place::MidLine && words_follow(self.cursor) =>
+            {
+                Intent::Inline
             }
             Ok(()) if self.is_marked => Intent::Marked,
             Ok(()) => Intent::IfLast,
@@ -364,29 +350,12 @@ impl<'a, 't> Reader<'a, 't> {
             draft.mends.add_all(&self.mends);
         }
         *cursor = self.cursor;
-        Some(Block { drafts: self.drafts, is_closed: self.is_closed, intent })
-    }
-
-    fn broken_draft(&mut self, fault: Fault) -> Draft {
-        let shape = self.tools.shape(&self.name);
-        let after = self.after.take().filter(|it| dependency::is_field(&it.0, &it.1, &shape, true));
-        Draft { after: after.map(|it| it.1), ..Draft::new(&self.name, Err(fault)) }
-    }
-
-    /// `None` if the text is better taken for prose than reported as a broken call.
-    fn intent_of_broken_call(&self, fault: Fault) -> Option<Intent> {
-        let names_tool = fault != Fault::NotACall && self.tools.find(&self.name).is_some();
-        if !self.is_marked {
-            return names_tool.then_some(Intent::IfLast);
-        }
-        // A tag within a sentence may only be talked about.
-        let is_word_in_sentence = self.cursor.since(self.start).contains("> ");
-        match fault {
-            Fault::NotACall if is_word_in_sentence => None,
-            _ if names_tool || self.place != Place::MidLine => Some(Intent::Marked),
-            Fault::NotACall if !self.cursor.is_at_end() && !self.cursor.is_at(&TAG_STARTS) => None,
-            _ => Some(Intent::IfLast),
-        }
+        Some(Block {
+            drafts: self.drafts,
+            is_closed: self.is_closed,
+            has_raw_text: self.has_raw_text,
+            intent,
+        })
     }
 }
 
@@ -402,25 +371,43 @@ fn eat_nameless_opening(cursor: &mut Cursor<'_>) -> Option<()> {
     cursor.eat_role(Role::Open).filter(|tag| tag.name().is_none()).map(drop)
 }
 
-fn eat_function_tag<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
-    cursor.eat_tag().filter(|tag| tag.role.starts_call())?.name()
+fn eat_function_tag<'a>(cursor: &mut Cursor<'a>) -> Option<Tag<'a>> {
+    cursor.eat_tag().filter(|tag| tag.role.starts_call() && tag.name().is_some())
 }
 
 /// Reads `Action: name` and `Action Input:`, and returns the name.
 fn eat_react_header<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
-    cursor.eat("Action:").then(|| cursor.skip_spaces())?;
+    cursor.eat_any(&["Action:", "**Action:**", "**Action**:"]).then(|| cursor.skip_spaces())?;
     let name = eat_name(cursor);
     cursor.skip_whitespace();
-    (!name.is_empty() && cursor.eat("Action Input:")).then_some(name)
+    let labels = ["Action Input:", "**Action Input:**", "**Action Input**:"];
+    (!name.is_empty() && cursor.eat_any(&labels)).then_some(name)
 }
 
 /// Reads half a closing tag, or an opening tag in its place, as the last thing in the reply.
 fn eat_botched_closing(cursor: &mut Cursor<'_>) -> Option<()> {
     cursor.skip_whitespace();
     if cursor.eat_role(Role::Open).is_none() {
-        cursor.eat("<").then(|| eat_name(cursor))?;
+        cursor.eat_any(&["</", "<function>"]).then(|| eat_name(cursor))?;
     }
     cursor.after_whitespace().is_at_end().then_some(())
+}
+
+fn unknown_tag_follows(mut cursor: Cursor<'_>) -> bool {
+    cursor.role().is_none_or(|role| role == Role::Parameter)
+        && cursor.eat("<")
+        && !cursor.is_at(&['/', '|', '｜'])
+}
+
+/// Whether the line goes on with prose, and with no further call or end of reasoning.
+fn words_follow(mut cursor: Cursor<'_>) -> bool {
+    cursor.skip_spaces();
+    let is_words =
+        cursor.peek().is_some_and(|c| c.is_lowercase() || !c.is_ascii() || ",.;)".contains(c));
+    is_words && {
+        cursor.take_at_most(MAX_SENTENCE_CHARS, |c| !matches!(c, '\n' | '<' | '['));
+        !cursor.role().is_some_and(|role| role.starts_call() || role == Role::ThinkEnd)
+    }
 }
 
 /// Reads the opening brace of an object, alone or in a list.
@@ -436,6 +423,7 @@ fn envelope_follows(mut cursor: Cursor<'_>) -> bool {
     if !eat_object_opening(&mut cursor) {
         return false;
     }
+    cursor.eat("{");
     value::skip_trivia(&mut cursor, false, &mut Mends::default());
     let key =
         value::eat_key(&mut cursor, |start| envelope::keys().any(|key| key.starts_with(start)));

@@ -13,10 +13,15 @@ const NAMESPACES: &[&str] = &["functions.", "default_api.", "tools."];
 impl Reader<'_, '_> {
     /// Whether a tool's name starts here, followed by `(` or by tagged arguments.
     pub(super) fn named_call_follows(&self, mut cursor: Cursor<'_>) -> bool {
-        if cursor.eat("[") {
+        let is_list = cursor.eat("[");
+        if is_list {
             cursor.skip_whitespace();
         }
-        if self.is_in_fence || self.is_marked {
+        // Gemma, when a server has stripped its special tokens.
+        if cursor.eat("call:") {
+            return self.tools.find(eat_name(&mut cursor)).is_some() && cursor.is_at(&['{', '(']);
+        }
+        if self.is_in_fence || self.is_marked || (is_list && self.place == Place::ReplyStart) {
             cursor.eat("print(");
             let name = eat_name(&mut cursor);
             let is_plausible = || self.is_marked || self.tools.find(name).is_some();

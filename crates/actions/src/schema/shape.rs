@@ -136,6 +136,11 @@ impl<'s> Shape<'s> {
         self.required_names().any(|required| required == name)
     }
 
+    /// Whether any field is as good as another.
+    pub(crate) fn is_free_form(&self) -> bool {
+        !self.is_closed() && self.field_names().next().is_none()
+    }
+
     /// Whether fields that are not declared are refused.
     pub(crate) fn is_closed(&self) -> bool {
         self.nodes_allowing("object")

@@ -23,7 +23,7 @@ fn is_closer(c: char) -> bool {
 pub(crate) fn skip_trivia(cursor: &mut Cursor<'_>, trusts_comments: bool, mends: &mut Mends) {
     let start = cursor.offset();
     loop {
-        if !cursor.skip_whitespace().is_ascii() {
+        if cursor.skip_whitespace().contains(|c| !matches!(c, ' ' | '\t' | '\r' | '\n')) {
             mends.add(Mend::Punctuation);
         }
         if !cursor.is_at(&['\\', '/', '#']) {
@@ -78,7 +78,7 @@ pub(super) fn is_at_call_end(cursor: Cursor<'_>) -> bool {
 
 pub(super) fn only_brackets_remain(mut cursor: Cursor<'_>) -> bool {
     cursor.take_while(|c| is_closer(c) || c.is_whitespace());
-    is_at_call_end(cursor)
+    is_at_call_end(cursor) || cursor.role() == Some(Role::Parameter)
 }
 
 /// Reads a short, simple key and its colon. `is_wanted` is asked about each prefix of the key, so
@@ -103,11 +103,11 @@ pub(crate) fn eat_key<'a>(
     cursor.eat_if(|c| COLONS.contains(&c)).map(|_| key)
 }
 
-/// Reads the `name=` of a Python argument.
+/// Reads the `name=` of a Python argument, or the `name:` that Gemma writes there.
 pub(super) fn eat_keyword<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
     let name = cursor.take_at_most(MAX_KEY_CHARS, is_key_char);
     cursor.skip_spaces();
-    (!name.is_empty() && cursor.eat("=")).then_some(name)
+    (!name.is_empty() && cursor.eat_any(&["=", ":"])).then_some(name)
 }
 
 pub(super) fn member_follows(mut cursor: Cursor<'_>, container: Container) -> bool {

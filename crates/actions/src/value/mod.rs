@@ -205,6 +205,7 @@ impl<'a> Reader<'a> {
     fn value(&mut self) -> Result<Node, Fault> {
         self.skip_trivia();
         match self.cursor.peek() {
+            Some('{') if self.cursor.starts_with("{{") => self.doubled_object(),
             Some('{' | '｛') => self.object(Container::Object),
             Some('[' | '［') => self.list(Container::List),
             Some('(') if !self.open.is_empty() => self.list(Container::Tuple),
@@ -213,6 +214,15 @@ impl<'a> Reader<'a> {
                 None => self.word(),
             },
         }
+    }
+
+    /// `{{…}}`, as models learnt it from prompts that escaped their braces.
+    fn doubled_object(&mut self) -> Result<Node, Fault> {
+        self.mends.add(Mend::Brackets);
+        self.cursor.bump();
+        let object = self.object(Container::Object)?;
+        self.cursor.eat("}");
+        Ok(object)
     }
 
     fn word(&mut self) -> Result<Node, Fault> {
@@ -291,6 +301,10 @@ impl<'a> Reader<'a> {
         if self.eat_punctuation(&COLONS) {
             return Ok(key);
         }
+        if self.cursor.eat_any(&["=>", "="]) {
+            self.mends.add(Mend::Literal);
+            return Ok(key);
+        }
         Err(self.expected("a colon after the field name"))
     }
 
@@ -325,6 +339,11 @@ impl<'a> Reader<'a> {
         lookahead::skip_trivia(&mut self.cursor, !follows_quote, &mut self.mends);
         if self.eat_punctuation(&COMMAS) {
             self.skip_trivia();
+            // In a list, a second comma may stand for a lost item.
+            while container == Container::Object && self.eat_punctuation(&COMMAS) {
+                self.mends.add(Mend::Comma);
+                self.skip_trivia();
+            }
             let is_closed = self.close(container);
             if is_closed {
                 self.mends.add(Mend::Comma);
@@ -334,7 +353,8 @@ impl<'a> Reader<'a> {
         if self.close(container) {
             return Ok(true);
         }
-        let is_apart = self.cursor.offset() > member_end.offset();
+        let is_apart = self.cursor.offset() > member_end.offset()
+            || (container == Container::Object && self.cursor.is_at(&['"']));
         if (is_apart || !follows_quote) && lookahead::member_follows(self.cursor, container) {
             self.mends.add(Mend::Comma);
             return Ok(false);

@@ -75,6 +75,10 @@ impl<'a> Reader<'a> {
             self.mends.add(Mend::Dialect);
             return self.until(delimiter, false).map(Some);
         }
+        if let Some(text) = self.cursor.attempt(eat_plain_template) {
+            self.mends.add(Mend::Literal);
+            return Ok(Some(text));
+        }
         if !self.cursor.eat("\\\"") {
             return Ok(None);
         }
@@ -155,6 +159,13 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// Reads a JavaScript template literal that has nothing to compute or unescape.
+fn eat_plain_template<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    cursor.eat("`").then_some(())?;
+    let text = cursor.take_while(|c| !matches!(c, '`' | '\\'));
+    (cursor.eat("`") && !text.is_empty() && !text.contains("${")).then_some(text)
 }
 
 /// Whether an inner quote opens a pair, as opposed to being an apostrophe or an inch mark. One that

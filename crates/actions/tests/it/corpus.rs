@@ -1,4 +1,4 @@
-//! The replies in `data/malformed.jsonl`.
+//! The replies in `data/malformed.jsonl` and `data/variants.txt`.
 
 use senota_actions::Ending;
 use serde_json::{Value, json};
@@ -17,6 +17,24 @@ pub(crate) fn cases() -> Vec<(String, Vec<Value>)> {
         (text(&row["output"]).to_owned(), expected)
     };
     include_str!("../data/malformed.jsonl").lines().map(case).collect()
+}
+
+/// Each is a line of `=== kind expected`, and then the reply.
+pub(crate) fn variants() -> Vec<(String, Vec<Value>)> {
+    let variant = |block: &str| {
+        let (header, reply) = block.split_once('\n').expect("a reply under each header");
+        let (_kind, expected) = header.split_once(' ').expect("a kind and a list");
+        let reply = reply.strip_suffix('\n').unwrap_or(reply);
+        (reply.to_owned(), serde_json::from_str(expected).expect("the list is JSON"))
+    };
+    include_str!("../data/variants.txt").split("=== ").skip(1).map(variant).collect()
+}
+
+#[test]
+fn every_variant_is_read_as_labelled() {
+    for (reply, expected) in variants() {
+        check(&reply, &expected);
+    }
 }
 
 #[test]

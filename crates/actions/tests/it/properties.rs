@@ -3,11 +3,12 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use senota_actions::{Ending, render_call};
+use senota_actions::{Ending, Toolset, render_call, render_dependent_call};
 use serde_json::{Map, Value, json};
 
-use crate::corpus;
-use crate::support::{parse, stream};
+use crate::oracle::check_any_reply;
+use crate::support::{TOOLS, parse, stream};
+use crate::{corpus, raw_text};
 
 #[rustfmt::skip]
 const FRAGMENTS: &[&str] = &[
@@ -18,6 +19,7 @@ const FRAGMENTS: &[&str] = &[
     "command=", r#"{"name": "shell", "arguments": "#, r#"{"command": "ls"}"#, "```", "```json\n",
     "`", "> ", "\n", "\n\n", " ", "\"", "'", "“", "”", "\\", "\\u", "{", "}", "[", "]", "(", ")",
     ",", "，", ":", "//", "/*", "#", "<", "a", "7", "null", "é", "字",
+    r#""after": [1], "#, "\n</parameter></tool_call>", "\n<parameter=cwd>\n", "<pre>",
 ];
 
 fn markup() -> impl Strategy<Value = String> {
@@ -27,7 +29,8 @@ fn markup() -> impl Strategy<Value = String> {
 
 /// Markup, or two real replies with some spliced in.
 fn replies() -> impl Strategy<Value = String> {
-    let real = select(corpus::cases().into_iter().map(|case| case.0).collect::<Vec<_>>());
+    let real = corpus::cases().into_iter().chain(corpus::variants());
+    let real = select(real.map(|case| case.0).collect::<Vec<_>>());
     let spliced = (real.clone(), real, any::<Index>(), 0..4_usize, select(FRAGMENTS));
     let spliced = spliced.prop_map(|(first, second, index, removed, fragment)| {
         let mut reply = format!("{first}\n{second}");
@@ -62,6 +65,31 @@ fn arguments() -> impl Strategy<Value = Value> {
     )
 }
 
+/// `@` and `%` stand for two values as JSON strings, and `$1` and `$2` for the same unescaped.
+const DIALECTS: &[&str] = &[
+    r#"{"name": "shell", "arguments": {"command": @, "cwd": %}}"#,
+    "```json\n{\"tool\": \"shell\", \"command\": @, \"cwd\": %}\n```",
+    r#"[TOOL_CALLS]shell[ARGS]{"command": @, "cwd": %}"#,
+    r#"<|tool_call_begin|>shell:0<|tool_call_argument_begin|>{"command": @, "cwd": %}<|tool_call_end|>"#,
+    r#"<｜tool▁call▁begin｜>shell<｜tool▁sep｜>{"command": @, "cwd": %}<｜tool▁call▁end｜>"#,
+    r#"<|channel|>commentary to=shell<|message|>{"command": @, "cwd": %}<|call|>"#,
+    r#"<function=shell>{"command": @, "cwd": %}</function>"#,
+    "Action: shell\nAction Input: {\"command\": @, \"cwd\": %}",
+    "[shell(command=@, cwd=%)]",
+    r#"<|tool_call>call:shell{command:<|"|>$1<|"|>,cwd:<|"|>$2<|"|>}<tool_call|>"#,
+    "<function=shell>\n<parameter=command>\n$1\n</parameter>\n<parameter=cwd>\n$2\n</parameter>\n</function>",
+    r#"<invoke name="shell"><parameter name="command">$1</parameter><parameter name="cwd">$2</parameter></invoke>"#,
+    "<tool_call>shell<arg_key>command</arg_key><arg_value>$1</arg_value><arg_key>cwd</arg_key><arg_value>$2</arg_value></tool_call>",
+    "<tool_call>{\"name\": \"shell\"}\n<parameter=command>\n$1\n</parameter>\n<parameter=cwd>\n$2\n</parameter></tool_call>",
+];
+
+/// Text with punctuation of every kind, but none of the tags that end an unescaped value.
+const CODE: &str = r#"a[ab "'`{}(),:<>\\\n]{0,10}"#;
+
+fn prefixes(text: &str) -> impl Iterator<Item = &str> {
+    text.char_indices().map(|(end, _)| &text[..end])
+}
+
 fn config() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
 }
@@ -70,12 +98,12 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn any_split_gives_the_same_result(
+    fn any_reply_splits_alike_and_reads_back_from_its_history(
         reply in replies(),
         sizes in prop::collection::vec(1..20_usize, 1..6),
         ending in select(&[Ending::Complete, Ending::CutOff][..]),
     ) {
-        prop_assert_eq!(stream(&reply, &sizes, ending), stream(&reply, &[usize::MAX], ending));
+        check_any_reply(&reply, &sizes, ending);
     }
 
     #[test]
@@ -95,6 +123,67 @@ proptest! {
         let call = &reply.calls[0];
         prop_assert_eq!(&call.arguments, &arguments);
         prop_assert!(call.is_runnable() && call.mends.is_empty());
+    }
+}
+
+proptest! {
+    // Each case reads every prefix of its text.
+    #![proptest_config(ProptestConfig { cases: config().cases / 4, ..config() })]
+
+    #[test]
+    fn no_prefix_in_any_dialect_runs_other_arguments(
+        dialect in select(DIALECTS),
+        command in CODE,
+        cwd in CODE,
+    ) {
+        let written = (dialect.replace('@', &json!(command).to_string()))
+            .replace('%', &json!(cwd).to_string())
+            .replace("$1", &command)
+            .replace("$2", &cwd);
+        let arguments = json!({"command": command, "cwd": cwd});
+        prop_assert_eq!(&parse(&written, Ending::Complete).calls[0].arguments, &arguments);
+        for prefix in prefixes(&written) {
+            for call in parse(prefix, Ending::Complete).calls {
+                prop_assert!(!call.is_runnable() || call.arguments == arguments, "{}", prefix);
+            }
+        }
+    }
+
+    #[test]
+    fn no_prefix_of_arguments_alone_runs(command in markup()) {
+        let arguments = json!({"command": command, "cwd": "a"});
+        let written = arguments.to_string();
+        for read in [Toolset::read_arguments, Toolset::read_filling] {
+            prop_assert_eq!(&read(&TOOLS, "shell", &written, Ending::Complete).arguments, &arguments);
+            for prefix in prefixes(&written) {
+                prop_assert!(!read(&TOOLS, "shell", prefix, Ending::Complete).is_runnable());
+            }
+        }
+    }
+
+    #[test]
+    fn no_prefix_of_a_dependent_call_runs(command in markup()) {
+        let dependent = render_dependent_call("shell", &json!({"command": command}), &[0]);
+        for prefix in prefixes(&dependent) {
+            let reply = render_call("clock", &json!({})) + prefix;
+            let calls = parse(&reply, Ending::Complete).calls;
+            prop_assert!(calls[1..].iter().all(|call| !call.is_runnable()));
+        }
+    }
+
+    #[test]
+    fn raw_text_is_exact_or_refused_and_never_runs_cut_short(content in markup()) {
+        // Text that ends its call and invents a result cannot be told from a model that does so.
+        let written = raw_text::written(&content.replace("<tool_response>", "").replace("Observation:", ""));
+        let calls = parse(&written, Ending::Complete).calls;
+        for call in calls.iter().filter(|call| call.is_runnable() && call.name == "write_file") {
+            prop_assert_eq!(raw_text::written(call.arguments["content"].as_str().unwrap()), written.clone());
+        }
+        for prefix in prefixes(&written) {
+            // Nor can text that ends its call and starts another, until the rest shows it.
+            let calls = parse(prefix, Ending::CutOff).calls;
+            prop_assert!(calls.len() > 1 || calls.iter().all(|call| !call.is_runnable()));
+        }
     }
 
     #[test]

@@ -91,7 +91,7 @@ fn doubtful_json_is_refused() {
         r#"{"command": "ls, "cwd": "a"}"#,
         r#"{"command": "echo "a", "cwd": "b""}"#,
         r#"{"command": "ls}"#,
-        r#"{"command": `ls`}"#,
+        r#"{"command": `ls ${dir}`}"#,
         r#"{"command": }"#,
         r#"{"command": ...}"#,
         r#"{"command": rm -rf a}"#,
