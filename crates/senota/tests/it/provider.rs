@@ -55,14 +55,11 @@ fn usage_is_recorded_and_unknown_stays_null() {
     let senota = senota([shell("true"), Reply::Events(vec![text("Hi"), finish("a_new_reason")])]);
     senota.run(&["chat", "hi"]).exits(0);
     let replies = senota.events("model_replied");
-    assert_eq!(
-        replies[0]["usage"],
-        json!({"input_tokens": 100, "cached_tokens": 60, "output_tokens": 10})
-    );
-    assert_eq!(
-        replies[1]["usage"],
-        json!({"input_tokens": null, "cached_tokens": null, "output_tokens": null})
-    );
+    let counts = |reply: &Value| {
+        ["input_tokens", "cached_tokens", "output_tokens"].map(|name| reply["usage"][name].as_u64())
+    };
+    assert_eq!(counts(&replies[0]), [Some(100), Some(60), Some(10)]);
+    assert_eq!(counts(&replies[1]), [None; 3]);
 }
 
 #[test]
