@@ -1,9 +1,8 @@
 //! A loaded model, and the loop that generates a reply.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::convert;
 use crate::error::{InferenceError, Result};
 use crate::gguf::Gguf;
 use crate::hub::Hub;
@@ -48,21 +47,27 @@ impl ChatModel {
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Self> {
         let reporter = &mut Reporter(progress);
-        let path = match source {
-            Source::Preset(preset) => convert::quantised(preset, hub, cache, reporter)?,
-            Source::File(path) => path.clone(),
-            Source::Hub { repository, file } => hub.gguf(repository, file, reporter)?,
-        };
+        let path = source.file(hub, cache, reporter)?;
 
         reporter.report(Stage::Loading, 0, None)?;
         let gguf = Gguf::open(&path)?;
         // The weights come last, so that a model that will be refused is refused at once.
-        let shape = Shape::read(&gguf)?;
-        let tokenizer = Tokenizer::read(&gguf)?;
-        let template = ChatTemplate::read(&gguf, &tokenizer)?;
+        let (shape, tokenizer, template) = all_but_weights(&gguf)?;
         let context_window = context_window.unwrap_or(usize::MAX).min(shape.context_length);
         let transformer = Transformer::load(&gguf, &shape, reporter)?;
         Ok(Self { tokenizer, template, transformer, context_window })
+    }
+
+    /// Does the downloading and quantising of [`load`](Self::load), checks that the model is of a kind
+    /// that can run, and returns its file.
+    pub fn fetch(
+        source: &Source,
+        cache: &Path,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<PathBuf> {
+        let path = source.file(&Hub::from_env(), cache, &mut Reporter(progress))?;
+        all_but_weights(&Gguf::open(&path)?)?;
+        Ok(path)
     }
 
     /// The most tokens that a prompt and its reply may have together.
@@ -146,4 +151,10 @@ impl ChatModel {
         }
         Ok((Finish::Length, limit))
     }
+}
+
+fn all_but_weights(gguf: &Gguf) -> Result<(Shape, Tokenizer, ChatTemplate)> {
+    let (shape, tokenizer) = (Shape::read(gguf)?, Tokenizer::read(gguf)?);
+    let template = ChatTemplate::read(gguf, &tokenizer)?;
+    Ok((shape, tokenizer, template))
 }

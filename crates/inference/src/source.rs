@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::convert;
 use crate::error::{InferenceError, Result};
 use crate::hub::Hub;
+use crate::progress::Reporter;
 
 /// A model with a short name. It is downloaded as its makers published it and quantised once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +16,8 @@ pub struct Preset {
     pub repository: &'static str,
     /// The size of the weights, in bytes.
     pub download_size: u64,
+    /// The most tokens that it was trained on.
+    pub context_window: u32,
 }
 
 /// The presets, best first.
@@ -22,16 +26,19 @@ pub const PRESETS: &[Preset] = &[
         name: "smollm2",
         repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         download_size: 3_422_777_952,
+        context_window: 8192,
     },
     Preset {
         name: "smollm2-360m",
         repository: "HuggingFaceTB/SmolLM2-360M-Instruct",
         download_size: 723_674_912,
+        context_window: 8192,
     },
     Preset {
         name: "smollm2-135m",
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
         download_size: 269_060_552,
+        context_window: 8192,
     },
 ];
 
@@ -101,6 +108,15 @@ impl Source {
             }
             Self::File(path) => path.is_file(),
             Self::Hub { repository, file } => hub.cached_gguf(repository, file).is_some(),
+        }
+    }
+
+    /// Its GGUF file, which is downloaded and quantised if need be.
+    pub(crate) fn file(&self, hub: &Hub, cache: &Path, reporter: &mut Reporter) -> Result<PathBuf> {
+        match self {
+            Self::Preset(preset) => convert::quantised(preset, hub, cache, reporter),
+            Self::File(path) => Ok(path.clone()),
+            Self::Hub { repository, file } => hub.gguf(repository, file, reporter),
         }
     }
 }

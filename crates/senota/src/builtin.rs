@@ -2,15 +2,15 @@
 
 use std::num::NonZeroU32;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use senota_config::{BUILTIN, ModelSettings};
+use senota_config::{BUILTIN, ModelSettings, ToolFormat};
 use senota_events::{Code, Error, Message, Result, Role, Stage, Usage};
 use senota_inference as inference;
 use senota_inference::{ChatModel, Finish, Generated, InferenceError, Output, Progress, Source};
-use senota_models::{Chunk, Completion, Failure, OnChunk, Provider, Request};
+use senota_models::{Chunk, Completion, Failure, Listed, OnChunk, Provider, Request};
 use tokio::sync::mpsc;
 
 /// A longer window is too slow on a CPU to be the default.
@@ -21,6 +21,7 @@ struct Builtin(Arc<Engine>);
 struct Engine {
     source: Source,
     cache: PathBuf,
+    window: NonZeroU32,
     /// Loaded by the first request, and kept for its key-value cache.
     model: Mutex<Option<ChatModel>>,
 }
@@ -47,7 +48,21 @@ pub(crate) fn connect(
     let window = *settings.context_window.get_or_insert(DEFAULT_WINDOW);
     // A small model that starts to repeat itself would otherwise fill its window.
     settings.max_output_tokens = settings.max_output_tokens.or(NonZeroU32::new(window.get() / 4));
-    Ok(Arc::new(Builtin(Arc::new(Engine { source, cache, model: Mutex::new(None) }))))
+    // It has no tool API and no eyes, whatever the settings say.
+    (settings.tool_format, settings.images) = (ToolFormat::Text, Some(false));
+    Ok(Arc::new(Builtin(Arc::new(Engine { source, cache, window, model: Mutex::new(None) }))))
+}
+
+/// Downloads and quantises a model without running it, and returns its file.
+///
+/// It blocks, and ends with [`Code::Cancelled`] when `on_progress` breaks.
+pub(crate) fn pull(
+    name: &str,
+    cache: &Path,
+    mut on_progress: impl FnMut(senota_events::Progress) -> ControlFlow<()>,
+) -> Result<PathBuf> {
+    let source = Source::parse(name).map_err(coded)?;
+    ChatModel::fetch(&source, cache, &mut |at| on_progress(progress(at))).map_err(coded)
 }
 
 #[async_trait]
@@ -57,6 +72,15 @@ impl Provider for Builtin {
         request: &Request<'_>,
         on_chunk: OnChunk<'_>,
     ) -> Result<Completion, Failure> {
+        if !request.tools.is_empty() {
+            let refusal = Code::RequestRejected.with("provider", BUILTIN);
+            return Err(refusal
+                .with("cause", "it has no tool API, and takes calls as text")
+                .into());
+        }
+        if request.messages.iter().any(|message| !message.images.is_empty()) {
+            return Err(Code::ImagesUnsupported.with("model", request.model).into());
+        }
         let job = Job {
             system: request.system.to_owned(),
             messages: request.messages.iter().map(message).collect(),
@@ -88,6 +112,21 @@ impl Provider for Builtin {
         };
         Ok(Completion { cut_off: finish == Finish::Length, usage, ..Completion::default() })
     }
+
+    async fn catalogue(&self) -> Result<Vec<Listed>, Failure> {
+        let Engine { source, window, .. } = &*self.0;
+        let listed = |preset: &inference::Preset| {
+            let window = if *source == Source::Preset(*preset) { *window } else { DEFAULT_WINDOW };
+            Listed {
+                name: preset.name.to_owned(),
+                display_name: preset.repository.rsplit('/').next().map(str::to_owned),
+                context_window: NonZeroU32::new(preset.context_window.min(window.get())),
+                images: Some(false),
+                ..Listed::default()
+            }
+        };
+        Ok(inference::PRESETS.iter().map(listed).collect())
+    }
 }
 
 impl Engine {
@@ -102,7 +141,7 @@ impl Engine {
         let mut model = if let Some(model) = slot.take() {
             model
         } else {
-            let window = tokens(job.settings.context_window);
+            let window = tokens(Some(self.window));
             ChatModel::load(&self.source, &self.cache, window, &mut |at| {
                 send(Update::Progress(at))
             })?
