@@ -7,15 +7,19 @@ mod model;
 mod product;
 mod pty;
 mod reply;
+mod request;
+mod wire;
 
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Events, Response, Socket};
 pub use daemon::Daemon;
-pub use model::{Model, Request};
+pub use model::Model;
 pub use product::{Run, Running, Senota};
 pub use pty::Pty;
-pub use reply::{Gate, Reply, call, call_text, say, shell};
+pub use reply::{Gate, Reply, Turn, call, call_text, native_call, say, shell};
+pub use request::Request;
+pub use wire::Protocol;
 
 /// Long enough that only a hang reaches it, however loaded the machine is.
 const PATIENCE: Duration = Duration::from_mins(2);

@@ -7,16 +7,17 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use crate::Request;
-
-const PIECE: usize = 5;
+use crate::wire::Spelled;
+use crate::{Protocol, Request};
 
 /// One response of a script.
 #[derive(Clone, Debug)]
 pub enum Reply {
     /// A reply with this text and finish reason, streamed in small pieces if asked.
     Text(String, &'static str),
-    /// A stream of exactly these `data:` lines, then the end of the connection.
+    /// A reply with reasoning or native calls.
+    Turn(Turn),
+    /// A stream of exactly these events, then the end of the connection.
     Events(Vec<String>),
     /// This status, these header lines and this JSON body.
     Http(u16, &'static str, String),
@@ -26,6 +27,19 @@ pub enum Reply {
     Held(String, Gate),
     /// The reply that a function makes of the request.
     Computed(fn(&Request) -> Reply),
+}
+
+/// What a model says, which each protocol spells in its own way.
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    /// Reasoning, which is signed where the protocol signs it.
+    pub thought: String,
+    /// The text.
+    pub text: String,
+    /// The name and arguments of each native call. A string stands for arguments as written.
+    pub calls: Vec<(String, Value)>,
+    /// `stop`, `length` and `content_filter` are translated, and any other is sent as it is.
+    pub finish: &'static str,
 }
 
 /// Holds replies back until a test lets them go.
@@ -60,6 +74,11 @@ pub fn call(name: &str, arguments: Value) -> Reply {
     say(&call_text(name, arguments))
 }
 
+/// A reply that is one call in the protocol's tool API.
+pub fn native_call(name: &str, arguments: Value) -> Reply {
+    say("").and_call(name, arguments)
+}
+
 /// A reply that runs one command.
 pub fn shell(command: &str) -> Reply {
     call("shell", json!({"command": command}))
@@ -73,61 +92,80 @@ impl Reply {
             .to_string()
     }
 
+    /// The same reply with one more native call.
+    #[must_use]
+    pub fn and_call(self, name: &str, arguments: Value) -> Self {
+        let mut turn = self.turn();
+        turn.calls.push((name.to_owned(), arguments));
+        Self::Turn(turn)
+    }
+
+    /// The same reply after some reasoning.
+    #[must_use]
+    pub fn after_thinking(self, thought: &str) -> Self {
+        Self::Turn(Turn { thought: thought.to_owned(), ..self.turn() })
+    }
+
     /// Sends it as the HTTP response to `request`.
     pub(crate) fn send(&self, request: &Request, connection: &mut TcpStream) -> io::Result<()> {
-        let response = self.render(request);
-        let mut rest = response.as_bytes();
-        if let Self::Held(text, gate) = self {
-            let half = text.chars().count().div_ceil(2 * PIECE);
-            let end = response.match_indices("data: ").nth(half).map_or(0, |(at, _)| at);
-            io::Write::write_all(connection, rest.split_off(..end).unwrap())?;
-            gate.0.wait();
+        let mut write = |text: &str| io::Write::write_all(connection, text.as_bytes());
+        let protocol = match self {
+            Self::Http(status, headers, body) => return write(&whole(*status, headers, body)),
+            Self::Computed(compute) => return compute(request).send(request, connection),
+            _ => request.protocol(),
+        };
+        if let Self::Events(events) = self {
+            return write(&(stream_head(protocol) + &framed(protocol, events)));
         }
-        io::Write::write_all(connection, rest)?;
-        if matches!(self, Self::Stall(_)) {
-            io::copy(connection, &mut io::sink())?;
+        let Spelled { start, text, end, body } = protocol.spell(&self.turn(), request);
+        let opening =
+            |text| stream_head(protocol) + &framed(protocol, &start) + &framed(protocol, text);
+        if let Self::Stall(_) = self {
+            write(&opening(&text))?;
+            return io::copy(connection, &mut io::sink()).map(drop);
         }
-        Ok(())
+        let (first, second) = text.split_at(text.len().div_ceil(2));
+        let (first, second) = if protocol.is_streamed(request) {
+            (opening(first), framed(protocol, second) + &framed(protocol, &end))
+        } else {
+            (String::new(), whole(200, "", &body.to_string()))
+        };
+        let Self::Held(_, gate) = self else { return write(&(first + &second)) };
+        write(&first)?;
+        gate.0.wait();
+        write(&second)
     }
 
-    fn render(&self, request: &Request) -> String {
-        let stream = request.body["stream"] == true;
-        let usage = json!({
-            "prompt_tokens": 100,
-            "completion_tokens": 10,
-            "prompt_tokens_details": {"cached_tokens": 60},
-        });
+    fn turn(&self) -> Turn {
+        let plain = |text: &String, finish| Turn { text: text.clone(), finish, ..Turn::default() };
         match self {
-            Self::Text(text, finish) if stream => {
-                let usage = json!({"choices": [], "usage": usage}).to_string();
-                let end = [Self::chunk(json!({}), Some(finish)), usage, "[DONE]".to_owned()];
-                event_stream(pieces(text).chain(end))
-            }
-            Self::Text(text, finish) => {
-                let choice = json!({"message": {"content": text}, "finish_reason": finish});
-                whole(200, "", &json!({"choices": [choice], "usage": usage}).to_string())
-            }
-            Self::Events(events) => event_stream(events.iter().cloned()),
-            Self::Http(status, headers, body) => whole(*status, headers, body),
-            Self::Stall(text) => event_stream(pieces(text)),
-            Self::Held(text, _) => say(text).render(request),
-            Self::Computed(compute) => compute(request).render(request),
+            Self::Turn(turn) => turn.clone(),
+            Self::Text(text, finish) => plain(text, finish),
+            Self::Stall(text) | Self::Held(text, _) => plain(text, "stop"),
+            _ => panic!("{self:?} is not a turn"),
         }
     }
 }
 
-/// Small pieces put the boundaries inside tags and strings, as real streams do.
-fn pieces(text: &str) -> impl Iterator<Item = String> {
-    let characters: Vec<_> = text.chars().collect();
-    let chunk = |piece: &[char]| Reply::chunk(json!({"content": String::from_iter(piece)}), None);
-    characters.chunks(PIECE).map(chunk).collect::<Vec<_>>().into_iter()
+fn stream_head(protocol: Protocol) -> String {
+    let (kind, greeting) = match protocol {
+        Protocol::Ollama => ("application/x-ndjson", ""),
+        _ => ("text/event-stream", ": keep-alive\n\n"),
+    };
+    format!("HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nConnection: close\r\n\r\n{greeting}")
 }
 
-fn event_stream(events: impl Iterator<Item = String>) -> String {
-    let head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n";
-    events.fold(format!("{head}: keep-alive\n\n"), |mut response, data| {
-        write!(response, "data: {data}\r\n\r\n").unwrap();
-        response
+fn framed(protocol: Protocol, events: &[String]) -> String {
+    events.iter().fold(String::new(), |mut stream, data| {
+        if matches!(protocol, Protocol::Responses | Protocol::Anthropic) {
+            let event: Value = serde_json::from_str(data).unwrap_or_default();
+            writeln!(stream, "event: {}", event["type"].as_str().unwrap_or("message")).unwrap();
+        }
+        match protocol {
+            Protocol::Ollama => writeln!(stream, "{data}").unwrap(),
+            _ => write!(stream, "data: {data}\r\n\r\n").unwrap(),
+        }
+        stream
     })
 }
 
