@@ -32,6 +32,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         messages: &messages,
         temperature: None,
         max_output_tokens: Some(33),
+        schema: None,
     };
     let started = Instant::now();
     let mut first_text = None;

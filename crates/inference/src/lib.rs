@@ -11,9 +11,11 @@
 //! | `gguf` | Reads and writes the file format |
 //! | `text` | Messages to tokens, and tokens to text |
 //! | `transformer` | Tokens to logits, for Llama and Qwen3, with the key-value cache |
+//! | `constraint` | Which text may come next, if a reply must meet a JSON Schema |
 //!
 //! The crate is synchronous, and does nothing until it is called.
 
+mod constraint;
 mod convert;
 mod error;
 mod gguf;
@@ -28,6 +30,7 @@ mod source;
 mod text;
 mod transformer;
 
+pub use constraint::Constraint;
 pub use error::InferenceError;
 pub use hub::Hub;
 pub use model::ChatModel;

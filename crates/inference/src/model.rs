@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use crate::constraint::Constraint;
 use crate::error::{InferenceError, Result};
 use crate::gguf::Gguf;
 use crate::hub::Hub;
@@ -77,7 +78,11 @@ impl ChatModel {
 
     /// The tokens that the model would be shown for `request`.
     pub fn prompt_tokens(&self, request: &Request<'_>) -> Result<Vec<u32>> {
-        self.tokenizer.encode(&self.template.render(request, &self.tokenizer)?)
+        let mut tokens = self.tokenizer.encode(&self.template.render(request, &self.tokenizer)?)?;
+        if request.schema.is_some() && !self.tokenizer.opened_thought(&tokens).is_empty() {
+            self.tokenizer.append("\n</think>\n\n", &mut tokens)?;
+        }
+        Ok(tokens)
     }
 
     /// Generates the assistant's next message, and passes it to `on` as it is written.
@@ -127,9 +132,12 @@ impl ChatModel {
         let limit = request.max_output_tokens.map_or(room, |limit| limit.min(room));
         let mut stream = Utf8Stream::default();
         let mut opening = self.tokenizer.opened_thought(prompt).to_vec();
+        let mut constraint = request.schema.map(Constraint::new);
 
         for written in 1..=limit {
-            let token = sample(&logits, request.temperature);
+            let Some(token) = self.choose(logits, request.temperature, &mut constraint) else {
+                return Ok((Finish::Length, written - 1));
+            };
             if self.tokenizer.ends_reply(token) {
                 return Ok((Finish::Stop, written - 1));
             }
@@ -145,11 +153,33 @@ impl ChatModel {
             if flow.is_break() {
                 return Ok((Finish::Stopped, written));
             }
-            if written < limit {
-                logits = self.transformer.step(token)?;
+            if constraint.as_ref().is_some_and(Constraint::is_complete) {
+                return Ok((Finish::Stop, written));
             }
+            if written == limit {
+                break;
+            }
+            logits = self.transformer.step(token)?;
         }
         Ok((Finish::Length, limit))
+    }
+
+    /// Draws the next token, and moves `constraint` past it.
+    fn choose(
+        &self,
+        logits: Vec<f32>,
+        temperature: Option<f64>,
+        constraint: &mut Option<Constraint>,
+    ) -> Option<u32> {
+        let Some(constraint) = constraint else { return sample(logits, temperature, |_| true) };
+        let after = |token| {
+            let bytes = self.tokenizer.bytes(token);
+            let is_text = !bytes.is_empty() && !self.tokenizer.ends_reply(token);
+            is_text.then(|| constraint.after(&bytes))?
+        };
+        let token = sample(logits, temperature, |token| after(token).is_some())?;
+        *constraint = after(token)?;
+        Some(token)
     }
 }
 

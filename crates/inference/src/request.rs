@@ -1,5 +1,7 @@
 //! What goes into a generation, and what comes out.
 
+use serde_json::Value;
+
 use crate::progress::Progress;
 
 /// A conversation to continue.
@@ -13,6 +15,8 @@ pub struct Request<'a> {
     pub temperature: Option<f64>,
     /// The most tokens to generate. The context window limits them in any case.
     pub max_output_tokens: Option<usize>,
+    /// Makes the reply one JSON object, under the [`Constraint`](crate::Constraint) of this schema.
+    pub schema: Option<&'a Value>,
 }
 
 /// One message of a conversation.
@@ -60,7 +64,8 @@ pub struct Generated {
 pub enum Finish {
     /// The model ended its reply.
     Stop,
-    /// The reply reached `max_output_tokens` or filled the context window.
+    /// The reply reached `max_output_tokens` or filled the context window, or no token could go on
+    /// with its JSON.
     Length,
     /// The callback returned `Break`, while the prompt was read or during the reply.
     Stopped,

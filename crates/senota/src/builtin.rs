@@ -11,6 +11,7 @@ use senota_events::{Code, Error, Message, Result, Role, Stage, Usage};
 use senota_inference as inference;
 use senota_inference::{ChatModel, Finish, Generated, InferenceError, Output, Progress, Source};
 use senota_models::{Chunk, Completion, Failure, Listed, OnChunk, Provider, Request};
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 /// A longer window is too slow on a CPU to be the default.
@@ -31,6 +32,7 @@ struct Job {
     system: String,
     messages: Vec<inference::Message>,
     settings: ModelSettings,
+    schema: Option<Value>,
 }
 
 enum Update {
@@ -85,6 +87,10 @@ impl Provider for Builtin {
             system: request.system.to_owned(),
             messages: request.messages.iter().map(message).collect(),
             settings: request.settings.clone(),
+            schema: request
+                .schema
+                .filter(|_| request.settings.constrained_json != Some(false))
+                .cloned(),
         };
         // The model stops when its next update finds the channel closed.
         let (sender, mut updates) = mpsc::channel(64);
@@ -151,6 +157,7 @@ impl Engine {
             messages: &job.messages,
             temperature: job.settings.temperature,
             max_output_tokens: tokens(job.settings.max_output_tokens),
+            schema: job.schema.as_ref(),
         };
         let generated = model.generate(&request, &mut |output| match output {
             Output::Text(text) => send(Update::Text(text.to_owned())),

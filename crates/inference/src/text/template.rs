@@ -55,7 +55,10 @@ impl ChatTemplate {
         let messages: Value = (system.into_iter().chain(turns))
             .map(|(role, text)| context! { role, content => tokenizer.escape(text) })
             .collect();
-        let context = context! { messages, add_generation_prompt => true, tools => () };
+        // A reply that is held to a schema has no room for thoughts.
+        let enable_thinking = request.schema.map_or(Value::UNDEFINED, |_| false.into());
+        let context =
+            context! { messages, add_generation_prompt => true, tools => (), enable_thinking };
         let template = self.environment.get_template(NAME);
         template.and_then(|template| template.render(context)).map_err(|error| failed(&error))
     }

@@ -110,6 +110,15 @@ impl Tokenizer {
     /// The tokens of what a chat template wrote.
     pub(crate) fn encode(&self, prompt: &str) -> Result<Vec<u32>> {
         let mut tokens = Vec::new();
+        self.append(prompt, &mut tokens)?;
+        if let Some(start) = self.start.filter(|start| tokens.first() != Some(start)) {
+            tokens.insert(0, start);
+        }
+        Ok(tokens)
+    }
+
+    /// Adds more of a prompt to its `tokens`.
+    pub(crate) fn append(&self, prompt: &str, tokens: &mut Vec<u32>) -> Result<()> {
         let plain = |text: &str, tokens: &mut Vec<u32>| {
             self.encoder.encode(&self.unescape(text), tokens).map_err(|error| {
                 InferenceError::unsupported(format!("its tokenizer failed on the prompt: {error}"))
@@ -117,15 +126,11 @@ impl Tokenizer {
         };
         let mut position = 0;
         for found in self.whole.find_iter(prompt) {
-            plain(&prompt[position..found.start()], &mut tokens)?;
+            plain(&prompt[position..found.start()], tokens)?;
             tokens.push(self.whole_ids[found.pattern()]);
             position = found.end();
         }
-        plain(&prompt[position..], &mut tokens)?;
-        if let Some(start) = self.start.filter(|start| tokens.first() != Some(start)) {
-            tokens.insert(0, start);
-        }
-        Ok(tokens)
+        plain(&prompt[position..], tokens)
     }
 
     pub(super) fn spelling(&self, token: u32) -> Option<&str> {

@@ -15,7 +15,7 @@ pub(crate) fn turns(texts: &[&str]) -> Vec<Message> {
 }
 
 pub(crate) fn greedy(messages: &[Message]) -> Request<'_> {
-    Request { system: "", messages, temperature: None, max_output_tokens: Some(24) }
+    Request { system: "", messages, temperature: None, max_output_tokens: Some(24), schema: None }
 }
 
 pub(crate) struct Reply {

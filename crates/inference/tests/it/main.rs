@@ -5,6 +5,7 @@
 
 mod architectures;
 mod chat;
+mod constraint;
 mod downloads;
 mod mock_hub;
 mod names;

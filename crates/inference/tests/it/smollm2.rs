@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use senota_inference::{
     ChatModel, Finish, Hub, InferenceError, Message, Output, Progress, Request, Source, Stage,
 };
+use serde_json::{Value, json};
 
 use crate::chat::{carry_on, greedy, reply, reply_until, turns};
 use crate::mock_hub::MockHub;
@@ -62,6 +63,26 @@ fn the_next_turn_reads_only_what_is_new_and_answers_the_same() {
     let new = (cached.generated.input_tokens - known) as u64;
     let read = Progress { stage: Stage::Reading, done: new, total: Some(new) };
     assert_eq!(cached.progress.last(), Some(&read));
+}
+
+#[test]
+fn a_schema_gets_its_object_on_a_branch_that_costs_the_next_turn_nothing() {
+    let schema = json!({
+        "properties": {"capital": {"type": "string"}, "country": {"enum": ["Spain", "France"]}},
+        "required": ["capital", "country"],
+    });
+    let mut model = load();
+    let first = reply(&mut model, &unhurried(&turns(&[FRANCE])));
+    let known = first.generated.input_tokens + first.generated.output_tokens;
+
+    let branch = turns(&[FRANCE, &first.text(), "Now give the country and its capital as JSON."]);
+    let held = reply(&mut model, &Request { schema: Some(&schema), ..unhurried(&branch) });
+    let object: Value = serde_json::from_str(&held.text()).unwrap();
+    assert_eq!(object, json!({"capital": "Paris", "country": "France"}));
+    assert_eq!((held.generated.finish, held.generated.cached_tokens), (Finish::Stop, known));
+
+    let next = reply(&mut model, &greedy(&turns(&[FRANCE, &first.text(), "And of Italy?"])));
+    assert!(next.generated.cached_tokens >= known && next.text().contains("Rome"));
 }
 
 #[test]
