@@ -106,11 +106,11 @@ pub(super) async fn try_calls(
         let mark = mark(&answer, trial, &toolset, is_native);
         marks.each.push(mark);
 
-        let prompts = answer.completion.usage.input_tokens.zip(examiner.bare_prompt_tokens);
+        let with_tools = examiner.bare_prompt_tokens.unwrap_or(0) + LEAST_TOOL_TOKENS;
         marks.tools_dropped = is_native
             && marks.each == [Mark::Failed]
             && answer.completion.calls.is_empty()
-            && prompts.is_some_and(|(with, bare)| with.saturating_sub(bare) < LEAST_TOOL_TOKENS);
+            && answer.completion.usage.input_tokens.is_some_and(|read| read < with_tools);
         // The first trial also reads the tools, which the server then has in its cache.
         let next = examiner.elapsed().saturating_sub(began) / if done == 0 { 2 } else { 1 };
         if marks.tools_dropped || examiner.elapsed() + next > until {

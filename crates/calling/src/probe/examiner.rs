@@ -20,8 +20,8 @@ const LOADING: Duration = Duration::from_mins(3);
 const WHOLE_PROBE: Duration = Duration::from_secs(75);
 const ONE_REQUEST: Duration = Duration::from_secs(30);
 const CATALOGUE: Duration = Duration::from_secs(5);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-const MOST_TRIES: usize = 3;
+/// Before another try. Waits double, so this also leaves three retries.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// What a model that reasons is allowed beside its answer.
 const THINKING_TOKENS: u32 = 1024;
 /// More than a token of English has, for stopping a reply whose cap is not tight.
@@ -161,7 +161,7 @@ impl<'a> Examiner<'a> {
         let messages = [Message::new(Role::User, "Say OK.")];
         // A built-in model may have to be downloaded.
         let patience = if model.id.provider == BUILTIN { Duration::MAX } else { LOADING };
-        let answer = timeout(patience, examiner.persist(Question::new(&messages, 4))).await;
+        let answer = timeout(patience, examiner.persist(Question::new(&messages, 8))).await;
         let answer =
             answer.map_err(|_| Code::ProviderTimeout.with("provider", &model.id.provider))??;
         examiner.greeted = Instant::now();
@@ -216,24 +216,21 @@ impl<'a> Examiner<'a> {
         // Without the parameter that is on trial, another try would show nothing.
         let is_plain = question.tools.is_empty() && question.schema.is_none();
         let mut retries = Retries::default();
-        for _ in 1..MOST_TRIES {
+        loop {
             match self.attempt(question).await {
                 Ok(answer) if answer.ran_out_thinking() && !self.thinks => self.thinks = true,
                 Ok(answer) => return Ok(answer),
-                Err(failure) => match failure.error.code() {
-                    Code::ParameterRejected if is_plain => {}
-                    Code::ParameterRejected | Code::ProviderUnreachable | Code::ProviderTimeout => {
-                        return Err(failure.error);
-                    }
-                    _ => {
-                        let wait = retries.wait_after(&failure);
-                        sleep(wait.filter(|wait| *wait <= LONGEST_PAUSE).ok_or(failure.error)?)
-                            .await;
-                    }
-                },
+                Err(failure) => {
+                    let is_final = match failure.error.code() {
+                        Code::ParameterRejected => !is_plain,
+                        code => matches!(code, Code::ProviderUnreachable | Code::ProviderTimeout),
+                    };
+                    let wait = retries.wait_after(&failure);
+                    let wait = wait.filter(|wait| !is_final && *wait <= LONGEST_PAUSE);
+                    sleep(wait.ok_or(failure.error)?).await;
+                }
             }
         }
-        self.attempt(question).await.map_err(|failure| failure.error)
     }
 
     async fn attempt(&mut self, question: Question<'_>) -> Result<Answer, Failure> {

@@ -283,7 +283,7 @@ async fn an_unusable_endpoint_fails_at_the_first_request_and_a_fussy_one_does_no
         assert_eq!(run(&server, &CancellationToken::new()).await.unwrap_err().code(), code);
         assert_eq!(server.requests.load(Ordering::Relaxed), 1);
     }
-    let failures = vec![Code::ParameterRejected, Code::RateLimited];
+    let failures = [vec![Code::ParameterRejected; 3], vec![Code::RateLimited]].concat();
     assert_eq!(score(Server { failures, ..Server::default() }).await.text_calls.clean, 4);
 }
 
