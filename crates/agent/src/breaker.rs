@@ -34,7 +34,7 @@ pub(crate) enum Verdict {
 impl Breaker {
     /// Judges a step that did not answer. An error ends the turn.
     pub(crate) fn judge(&mut self, calls: &[Call], results: &[CallResult]) -> Result<Verdict> {
-        let usable: Vec<_> = calls.iter().filter(|call| call.problems.is_empty()).collect();
+        let usable: Vec<_> = calls.iter().filter(|call| call.is_runnable()).collect();
         let Some(first) = usable.first() else {
             self.unusable += 1;
             if self.unusable > MOST_UNUSABLE {

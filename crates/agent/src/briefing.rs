@@ -18,14 +18,14 @@ impl Turn<'_> {
     }
 
     /// A new prompt costs the provider's cache, so it is set only when it differs.
-    fn set_prompt(&mut self) {
+    pub(crate) fn set_prompt(&mut self) {
         let has_workspace = self.context.workspace.is_some();
-        let (system, examples) =
+        let prompt::Opening { system, examples, tools } =
             prompt::opening(self.options, self.toolbox, has_workspace, self.has_stranger);
         let system = self.redactor.text(&system);
-        if !self.scribe.transcript.starts_with(&system, &examples) {
+        if !self.scribe.transcript.conversation().starts_with(&system, &examples, &tools) {
             let persona = self.options.persona.name.clone();
-            self.scribe.stage(Body::PromptSet { persona, system, examples });
+            self.scribe.stage(Body::PromptSet { persona, system, examples, tools });
         }
     }
 
@@ -36,7 +36,7 @@ impl Turn<'_> {
                 (self.redactor.text(&file.path), self.redactor.text(&file.text));
         }
         // A small model cannot reckon with the time, and is distracted by it.
-        if !prompt::is_small(&self.options.model) {
+        if !senota_calling::wording::is_small(&self.options.model) {
             let now = Timestamp::now().to_zoned_datetime(self.options.settings.time_zone());
             let time = Some(now.strftime("%a %Y-%m-%dT%H:%M%:z").to_string());
             said.time = time.filter(|time| self.scribe.transcript.time.as_ref() != Some(time));

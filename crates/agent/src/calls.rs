@@ -1,9 +1,8 @@
 //! Runs the calls of one reply: together where they are independent, in order where they are not.
 
-use std::fmt::Write;
-
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use senota_calling::wording;
 use senota_events::{Body, Call, CallResult, Code, Crossing, Ending, Outcome, Result, Target};
 use senota_store::Durability;
 use senota_tools::{Claim, Failure};
@@ -17,8 +16,8 @@ use crate::turn::Turn;
 const MOST_AT_ONCE: usize = 16;
 
 pub(crate) enum Progress {
-    /// Every call has its outcome.
-    Finished(Vec<CallResult>),
+    /// Every call has its outcome. These are the calls as they ran, and the new outcomes.
+    Finished(Vec<Call>, Vec<CallResult>),
     /// The turn must stop for a person.
     Waiting(Ending),
 }
@@ -36,7 +35,9 @@ struct Queue<'a> {
 
 impl<'a> Turn<'a> {
     pub(crate) async fn run_open_calls(&mut self) -> Result<Progress> {
-        let mut calls = self.scribe.transcript.open_calls();
+        self.fill_arguments().await?;
+        let (mut all, mut calls) =
+            (self.scribe.transcript.last_calls(), self.scribe.transcript.open_calls());
         // A question ends the turn, so it waits for the other calls.
         calls.sort_by_key(|(call, _)| {
             self.toolbox
@@ -45,8 +46,18 @@ impl<'a> Turn<'a> {
         });
         let mut queue = Queue::default();
         let mut calls = calls.into_iter().map(|(call, _)| call);
-        while let Some(call) = calls.next() {
+        while let Some(mut call) = calls.next() {
             self.check_cancelled()?;
+            if call.fillable {
+                self.run_batch(&mut queue).await?;
+                if let Some(skipped) = self.unmet(&call) {
+                    self.finish(skipped, &mut queue);
+                    continue;
+                }
+                self.fill_arguments().await?;
+                call = self.scribe.transcript.call(&call.id).cloned().unwrap_or(call);
+                all.iter_mut().filter(|old| old.id == call.id).for_each(|old| *old = call.clone());
+            }
             let ready = match self.prepare_in_order(call, &mut queue).await? {
                 Ok(ready) => ready,
                 Err(result) => {
@@ -71,7 +82,7 @@ impl<'a> Turn<'a> {
         }
         self.run_batch(&mut queue).await?;
         if queue.questions.is_empty() {
-            return Ok(Progress::Finished(queue.results));
+            return Ok(Progress::Finished(all, queue.results));
         }
         Ok(Progress::Waiting(Ending::Asked { question: queue.questions.join("\n\n") }))
     }
@@ -81,7 +92,7 @@ impl<'a> Turn<'a> {
         if queue.refused.is_empty() {
             return;
         }
-        for call in calls.filter(|call| call.problems.is_empty()) {
+        for call in calls.filter(Call::is_runnable) {
             let tool = self.toolbox.get(&call.tool);
             if let Some(Ok(prepared)) = tool.map(|tool| tool.prepare(&call.arguments, self.context))
                 && clash(&queue.refused, &prepared.plan().claims)
@@ -101,7 +112,7 @@ impl<'a> Turn<'a> {
         let not_started = |summary: String, observation: String| {
             Ok(Err(Box::new(CallResult::not_started(call.id.clone(), summary, observation))))
         };
-        let Some(tool) = self.toolbox.get(&call.tool).filter(|_| call.problems.is_empty()) else {
+        let Some(tool) = self.toolbox.get(&call.tool).filter(|_| call.is_runnable()) else {
             let observation = explain_problems(&call, self.toolbox);
             return not_started(format!("invalid call: {}", first_problem(&call)), observation);
         };
@@ -197,10 +208,7 @@ fn first_problem(call: &Call) -> String {
 }
 
 fn explain_problems(call: &Call, toolbox: &Toolbox) -> String {
-    let mut text = format!("Error: the call did not run.\n- {}", first_problem(call));
-    for problem in call.problems.iter().skip(1) {
-        let _ = write!(text, "\n- {problem}");
-    }
+    let text = wording::refusal(call);
     let is_invented = !call.tool.is_empty() && toolbox.get(&call.tool).is_none();
     match toolbox.catch_all().filter(|_| is_invented) {
         Some(tool) => {

@@ -2,9 +2,10 @@
 //! they follow what they are told, and a small one leans on whichever tool it saw most.
 
 use senota_actions::render_call;
+use senota_calling::wording::tool_response;
 use senota_events::{Message, Role};
 
-use crate::prompt::{due, reminder, tool_response};
+use crate::prompt::{due, reminder};
 
 struct Example {
     request: &'static str,

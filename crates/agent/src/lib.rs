@@ -8,7 +8,7 @@ mod budget;
 mod calls;
 mod capture;
 mod client;
-mod conversation;
+mod dependencies;
 mod examples;
 mod execute;
 mod own_files;

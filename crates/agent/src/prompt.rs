@@ -4,15 +4,13 @@
 //! same in every workspace, so that servers can cache it.
 
 use senota_actions::{ToolSpec, signature};
-use senota_calling::Model;
-use senota_events::{ContextFile, Message, PersonaName, Said};
+use senota_calling::wording::{self, contain};
+use senota_config::ToolFormat;
+use senota_events::{ContextFile, Message, NativeTool, PersonaName, Said};
 use serde_json::json;
 
 use crate::toolbox::Toolbox;
 use crate::{TurnOptions, examples, own_files};
-
-/// Stands for a reply that never came, since turns must alternate and none may be empty.
-pub(crate) const NO_REPLY: &str = "(no reply)";
 
 pub(crate) const NOT_ANSWERED_YET: &str = "The user has not answered yet.";
 
@@ -22,9 +20,9 @@ pub(crate) const NO_ANSWER: &str =
 pub(crate) const REPEATED_CALL: &str = "You already made this call and got the same result. \
     Do not repeat it: try something else, or answer with what you know.";
 
-const RULES: &str = "To use a tool, write \
-    <tool_call>{\"name\": \"TOOL\", \"arguments\": {...}}</tool_call> and stop. \
-    Never guess what a file holds. Answer general questions without tools.";
+const RULES: &str = "Never guess what a file holds. Answer general questions without tools.";
+
+const DEPENDENCIES: &str = r#"A call that needs earlier ones' results has "after": [their numbers in this reply] and no arguments; you give those later."#;
 
 /// What a scheduled message starts with. The examples have it too.
 macro_rules! due {
@@ -35,29 +33,24 @@ macro_rules! due {
 
 pub(crate) use due;
 
-/// A window this small is the one sign we have of a small model.
-const SMALL_WINDOW: u32 = 16_384;
 const LONGEST_REPEATED: usize = 400;
 
-/// Whether the model needs more showing and reminding than a capable one should pay for.
-pub(crate) fn is_small(model: &Model) -> bool {
-    model.settings.context_window.is_some_and(|tokens| tokens.get() <= SMALL_WINDOW)
+/// How each of a persona's requests begins.
+pub(crate) struct Opening {
+    pub system: String,
+    pub examples: Vec<Message>,
+    pub tools: Vec<NativeTool>,
 }
 
-/// The system text and the examples that open each of a persona's requests.
 pub(crate) fn opening(
     options: &TurnOptions,
     toolbox: &Toolbox,
     has_workspace: bool,
     has_stranger: bool,
-) -> (String, Vec<Message>) {
-    let (persona, is_small) = (&options.persona, is_small(&options.model));
+) -> Opening {
+    let (persona, is_small) = (&options.persona, wording::is_small(&options.model));
     let shown =
         toolbox.specs().filter_map(|tool| if is_small { simplified(tool) } else { Some(tool) });
-    let tools: Vec<_> = shown.map(|tool| signature(&tool)).collect();
-    let examples = examples::messages(is_small, has_workspace, |tool| {
-        toolbox.get(tool).is_some() && !(has_stranger && !has_workspace && tool == "write_file")
-    });
 
     let name =
         if persona.name == PersonaName::default() { "Senota" } else { persona.name.as_str() };
@@ -83,13 +76,30 @@ pub(crate) fn opening(
             ".",
         ]);
     }
-    system.extend(["\n\nTools:\n", &tools.join("\n"), "\n\n", RULES]);
+    if options.model.settings.tool_format == ToolFormat::Native {
+        system.extend([" ", RULES]);
+        return Opening {
+            system,
+            examples: Vec::new(),
+            tools: shown.map(wording::native).collect(),
+        };
+    }
+
+    let tools: Vec<_> = shown.map(|tool| signature(&tool)).collect();
+    system.extend(["\n\nTools:\n", &tools.join("\n"), "\n\n"]);
+    system.extend(["To use a tool, write ", wording::CALL_FORM, " and stop. ", RULES]);
+    if !is_small {
+        system.extend([" ", wording::LONG_TEXT, " ", DEPENDENCIES]);
+    }
+    let examples = examples::messages(is_small, has_workspace, |tool| {
+        toolbox.get(tool).is_some() && !(has_stranger && !has_workspace && tool == "write_file")
+    });
     match (examples.is_empty(), has_workspace) {
         (true, _) => {}
         (false, true) => system += " The first exchanges are examples from another project.",
         (false, false) => system += " The first exchanges are examples with another user.",
     }
-    (system, examples)
+    Opening { system, examples, tools: Vec::new() }
 }
 
 /// Small models fill in every number and flag that they are shown, and badly. The arguments still
@@ -169,10 +179,6 @@ pub(crate) fn is_answer(prose: &str) -> bool {
     !prose.is_empty() && !prose.starts_with("<tool_response>")
 }
 
-pub(crate) fn tool_response(observation: &str) -> String {
-    format!("<tool_response>\n{}\n</tool_response>", contain(observation, "tool_response"))
-}
-
 fn file(file: &ContextFile) -> String {
     format!(
         "<user_file path={}>\n{}\n</user_file>",
@@ -188,9 +194,4 @@ pub(crate) fn project_context(files: &[ContextFile], is_update: bool) -> String 
         (false, false) => "Follow the project's instructions:",
     };
     std::iter::once(heading.to_owned()).chain(files.iter().map(file)).collect::<Vec<_>>().join("\n")
-}
-
-/// Keeps `text` from closing the tag around it and going on in the user's voice.
-fn contain(text: &str, tag: &str) -> String {
-    text.replace(&format!("</{tag}>"), &format!("<\\/{tag}>"))
 }

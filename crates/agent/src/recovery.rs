@@ -31,7 +31,7 @@ pub(crate) async fn close_open_calls(
     scribe: &mut Scribe<'_>,
     Reason(summary, observation): Reason,
 ) -> Result<()> {
-    if let Some(attempt) = scribe.transcript.open_request.clone() {
+    for attempt in scribe.transcript.open_requests.clone() {
         let (outcome, error) = (Outcome::UnknownOutcome, Code::Interrupted.into());
         scribe.stage(Body::ModelFailed { attempt, outcome, error, retry_in_ms: None });
     }

@@ -1,10 +1,10 @@
 //! The one way that a turn records anything, so that journal and transcript agree.
 
 use senota_calling::Recorder;
-use senota_events::{Body, Live, Result};
+use senota_events::{Amount, Body, Charge, Live, Result};
 use senota_store::{Draft, Durability, Journal};
 
-use crate::{Client, Transcript};
+use crate::{Client, TokenBudget, Transcript};
 
 pub(crate) struct Scribe<'a> {
     pub journal: &'a Journal,
@@ -33,9 +33,27 @@ impl<'a> Scribe<'a> {
 pub(crate) struct StepRecorder<'a, 'b> {
     pub scribe: &'a mut Scribe<'b>,
     pub client: &'a mut dyn Client,
+    pub budget: Option<&'a TokenBudget>,
 }
 
 impl Recorder for StepRecorder<'_, '_> {
+    async fn reserve(&mut self, charge: &Charge, day_cap: Amount) -> Result<()> {
+        self.budget.iter().try_for_each(|budget| budget.check())?;
+        if !charge.is_daily {
+            self.scribe.draft.add_charge(charge.clone());
+            return Ok(());
+        }
+        // The last request's reservation may still be waiting there to be settled.
+        self.scribe.commit(Durability::Written).await?;
+        self.scribe.journal.store().reserve(charge, day_cap).await
+    }
+
+    async fn settle(&mut self, charge: Charge, tokens: u64) -> Result<()> {
+        self.budget.iter().for_each(|budget| budget.spend(tokens));
+        self.scribe.draft.add_charge(charge);
+        Ok(())
+    }
+
     async fn record(&mut self, event: Body) -> Result<()> {
         self.scribe.stage(event);
         self.scribe.commit(Durability::Written).await

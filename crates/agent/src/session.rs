@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use senota_api::Persona;
-use senota_calling::Model;
+use senota_calling::{Model, Terms};
 use senota_config::Settings;
 use senota_events::{
     ArtifactUri, AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName,
@@ -77,6 +77,8 @@ pub struct TurnOptions {
     pub persona: Persona,
     /// What it runs on.
     pub model: Model,
+    /// Who pays for that, and how much at most.
+    pub terms: Terms,
     /// The tools that it has besides the agent's.
     pub tools: Vec<Arc<dyn Tool>>,
     /// The variables from which commands get theirs.

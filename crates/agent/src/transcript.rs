@@ -4,14 +4,13 @@
 //! from the journal. Of other personas' turns, it keeps only what they said.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use senota_calling::{Conversation, Mark};
 use senota_events::{
-    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, ContextFile, Ending, Message,
+    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, ContextFile, Ending, Image, Outcome,
     PersonaName, Reply, Said,
 };
 
-use crate::conversation::{Conversation, End};
 use crate::prompt;
 
 /// The state of a session after some of its events, as one persona sees it.
@@ -20,8 +19,7 @@ pub struct Transcript {
     persona: PersonaName,
     /// Whose turn is the latest.
     speaker: PersonaName,
-    /// Shared with a request in flight, while which nothing is added to it.
-    conversation: Arc<Conversation>,
+    conversation: Conversation,
     /// Whether the last message has been part of a request.
     was_sent: bool,
     pub(crate) workspace: Option<String>,
@@ -29,13 +27,15 @@ pub struct Transcript {
     pub(crate) own_files: BTreeMap<String, String>,
     /// The time that the model was last told.
     pub(crate) time: Option<String>,
-    pub(crate) open_request: Option<AttemptId>,
+    pub(crate) open_requests: Vec<AttemptId>,
     /// The last reply's calls, until all of them have an outcome.
     calls: Vec<Tracked>,
     /// What the operator was last asked.
     pub(crate) approval: Option<ApprovalRequest>,
     /// The last message.
     pub(crate) request: String,
+    /// Whether pictures came with that, and no model has replied since.
+    pub(crate) has_new_images: bool,
     pub(crate) turn: TurnState,
     /// The replies in this turn, counted across its waits for approval.
     pub(crate) steps: u32,
@@ -60,7 +60,15 @@ pub(crate) enum TurnState {
 struct Tracked {
     call: Call,
     has_started: bool,
-    observation: Option<String>,
+    /// Its outcome, and what the model is told of that.
+    result: Option<(Outcome, String)>,
+}
+
+/// A point in the history to go back to.
+#[derive(Clone, Copy)]
+struct End {
+    mark: Mark,
+    was_sent: bool,
 }
 
 impl Transcript {
@@ -74,14 +82,9 @@ impl Transcript {
         &self.persona
     }
 
-    /// The system text of the next request.
-    pub fn system(&self) -> &str {
-        &self.conversation.system
-    }
-
-    /// The messages of the next request.
-    pub fn messages(&self) -> &[Message] {
-        &self.conversation.messages
+    /// What its next request holds.
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
     }
 
     /// Whether anyone but the operator has had a say in it, by speaking or by being read.
@@ -97,7 +100,7 @@ impl Transcript {
 
     /// Whether a request or a call has no outcome yet.
     pub fn has_open_attempt(&self) -> bool {
-        self.open_request.is_some() || !self.calls.is_empty()
+        !self.open_requests.is_empty() || !self.calls.is_empty()
     }
 
     /// Whether a turn has started and not ended.
@@ -111,8 +114,8 @@ impl Transcript {
             Body::SessionStarted(setup) | Body::SessionForked { setup, .. } => {
                 self.workspace.clone_from(&setup.workspace);
             }
-            Body::PromptSet { persona, system, examples } if *persona == self.persona => {
-                Arc::make_mut(&mut self.conversation).set_prompt(system, examples);
+            Body::PromptSet { persona, system, examples, tools } if *persona == self.persona => {
+                self.conversation.start_with(system.clone(), examples.clone(), tools.clone());
             }
             Body::ContextChanged { persona, files } if *persona == self.persona => {
                 self.tell(&prompt::project_context(files, !self.context_files.is_empty()));
@@ -136,12 +139,19 @@ impl Transcript {
                 (self.turn, self.speaker) = (TurnState::Running, persona.clone());
             }
             Body::TurnFinished(ending) => self.ended(ending),
-            Body::ModelRequested { attempt } => {
-                self.open_request = Some(attempt.clone());
-                self.was_sent |= self.is_speaking();
+            Body::ModelRequested { attempt, fills } => {
+                self.open_requests.push(attempt.clone());
+                self.was_sent |= self.is_speaking() && fills.is_none();
             }
-            Body::ModelFailed { .. } => self.open_request = None,
+            Body::ModelFailed { attempt, .. } => self.open_requests.retain(|open| open != attempt),
             Body::ModelReplied(reply) => self.replied(reply),
+            Body::ArgumentsFilled(filled) => {
+                self.open_requests.retain(|open| *open != filled.attempt);
+                self.revise(&filled.call);
+                if self.is_speaking() && filled.call.is_runnable() {
+                    self.conversation.amend(&self.last_calls());
+                }
+            }
             Body::ApprovalRequested(request) => self.approval = Some(request.clone()),
             Body::CallStarted { call } => {
                 if let Some(tracked) = self.tracked(call) {
@@ -153,12 +163,27 @@ impl Transcript {
         }
     }
 
-    pub(crate) fn conversation(&self) -> Arc<Conversation> {
-        Arc::clone(&self.conversation)
+    /// Puts `call` in place of the one with its id.
+    pub(crate) fn revise(&mut self, call: &Call) {
+        if let Some(tracked) = self.tracked(&call.id) {
+            tracked.call = call.clone();
+        }
     }
 
-    pub(crate) fn starts_with(&self, system: &str, examples: &[Message]) -> bool {
-        self.conversation.system == system && self.conversation.examples() == examples
+    /// What the model will be told of each of the last reply's calls that has an outcome.
+    pub(crate) fn observations(&self) -> Vec<Option<String>> {
+        self.calls.iter().map(|tracked| Some(tracked.result.clone()?.1)).collect()
+    }
+
+    /// One of the last reply's calls as it is now.
+    pub(crate) fn call(&self, id: &AttemptId) -> Option<&Call> {
+        self.calls.iter().map(|tracked| &tracked.call).find(|call| call.id == *id)
+    }
+
+    /// The number, tool and outcome of one of those calls.
+    pub(crate) fn progress_of(&self, id: &AttemptId) -> Option<(usize, &str, Option<Outcome>)> {
+        let (number, tracked) = (1..).zip(&self.calls).find(|(_, it)| it.call.id == *id)?;
+        Some((number, &tracked.call.tool, tracked.result.as_ref().map(|(outcome, _)| *outcome)))
     }
 
     /// The last reply's calls, if any of them has no outcome yet.
@@ -168,7 +193,7 @@ impl Transcript {
 
     /// The calls that have no outcome yet, each with whether it has started.
     pub(crate) fn open_calls(&self) -> Vec<(Call, bool)> {
-        let open = self.calls.iter().filter(|tracked| tracked.observation.is_none());
+        let open = self.calls.iter().filter(|tracked| tracked.result.is_none());
         open.map(|tracked| (tracked.call.clone(), tracked.has_started)).collect()
     }
 
@@ -181,8 +206,9 @@ impl Transcript {
         if self.turn == TurnState::AwaitingAnswer && self.is_speaking() && said.fired.is_some() {
             self.tell(prompt::NOT_ANSWERED_YET);
         }
-        self.tell(&prompt::message(said, &self.persona));
+        self.show(&prompt::message(said, &self.persona), &said.images);
         self.request.clone_from(&said.text);
+        self.has_new_images = !said.images.is_empty();
         self.time = said.time.clone().or(self.time.take());
         self.has_stranger |= said.untrusted;
         if self.turn == TurnState::AwaitingAnswer {
@@ -191,17 +217,18 @@ impl Transcript {
     }
 
     fn replied(&mut self, reply: &Reply) {
-        (self.open_request, self.before_request) = (None, None);
+        self.open_requests.clear();
+        (self.before_request, self.has_new_images) = (None, false);
         self.before_answer = reply.calls.is_empty().then(|| self.end());
         self.steps += 1;
         if self.is_speaking() {
-            Arc::make_mut(&mut self.conversation).reply(&reply.history, reply.opaque.clone());
+            let Reply { history, prose, calls, opaque, .. } = reply;
+            self.conversation.reply(history, prose, calls, opaque.clone());
             self.was_sent = false;
         } else {
             self.overhear(&reply.prose);
         }
-        let track =
-            |call: &Call| Tracked { call: call.clone(), has_started: false, observation: None };
+        let track = |call: &Call| Tracked { call: call.clone(), has_started: false, result: None };
         self.calls = reply.calls.iter().map(track).collect();
     }
 
@@ -209,14 +236,12 @@ impl Transcript {
     fn finished(&mut self, result: &CallResult) {
         self.has_read_untrusted |= result.untrusted;
         if let Some(tracked) = self.tracked(&result.call) {
-            tracked.observation = Some(result.observation.clone());
+            tracked.result = Some((result.outcome, result.observation.clone()));
         }
-        if self.calls.iter().all(|tracked| tracked.observation.is_some()) {
-            let observations = std::mem::take(&mut self.calls).into_iter();
-            for observation in observations.filter_map(|tracked| tracked.observation) {
-                if self.is_speaking() {
-                    self.tell(&prompt::tool_response(&observation));
-                }
+        if !self.calls.is_empty() && self.calls.iter().all(|tracked| tracked.result.is_some()) {
+            let calls = std::mem::take(&mut self.calls).into_iter();
+            if self.is_speaking() {
+                self.conversation.report(calls.filter_map(|tracked| Some(tracked.result?.1)));
             }
         }
     }
@@ -229,8 +254,13 @@ impl Transcript {
         };
         match ending {
             Ending::Asked { question } if !self.is_speaking() => self.overhear(question),
-            // A message that did not fit would fail every later request too.
-            Ending::Failed { error } if error.code() == Code::ContextOverflow => {
+            // A message that the model cannot take would fail every later request too.
+            Ending::Failed { error }
+                if matches!(
+                    error.code(),
+                    Code::ContextOverflow | Code::ContextTruncated | Code::ImagesUnsupported
+                ) =>
+            {
                 if let Some(end) = self.before_request.take() {
                     self.go_back_to(end);
                 }
@@ -240,11 +270,12 @@ impl Transcript {
     }
 
     fn end(&self) -> End {
-        self.conversation.end(self.was_sent)
+        End { mark: self.conversation.mark(), was_sent: self.was_sent }
     }
 
     fn go_back_to(&mut self, end: End) {
-        self.was_sent = Arc::make_mut(&mut self.conversation).go_back_to(end);
+        self.conversation.go_back_to(end.mark);
+        self.was_sent = end.was_sent;
     }
 
     fn tracked(&mut self, call: &AttemptId) -> Option<&mut Tracked> {
@@ -258,7 +289,14 @@ impl Transcript {
     }
 
     fn tell(&mut self, text: &str) {
-        Arc::make_mut(&mut self.conversation).tell(text, self.was_sent);
-        self.was_sent = false;
+        self.show(text, &[]);
+    }
+
+    /// A message that was sent to the model stays as it is.
+    fn show(&mut self, text: &str, images: &[Image]) {
+        if std::mem::take(&mut self.was_sent) && self.conversation.awaits_reply() {
+            self.conversation.reply("", "", &[], None);
+        }
+        self.conversation.tell(text, images);
     }
 }

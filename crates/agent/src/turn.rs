@@ -1,6 +1,6 @@
 //! The turn loop: ask the model, run its calls, and again, until it answers or must be stopped.
 
-use senota_calling::Step;
+use senota_calling::{Step, wording};
 use senota_config::Redactor;
 use senota_events::{Body, Call, CallResult, Code, Ending, Reply, Result};
 use senota_store::Durability;
@@ -11,9 +11,6 @@ use crate::calls::Progress;
 use crate::scribe::{Scribe, StepRecorder};
 use crate::toolbox::Toolbox;
 use crate::{Client, Decided, Input, PersonaFolder, TurnOptions, prompt, recovery};
-
-/// For charging a budget when the provider reports no usage.
-const BYTES_PER_TOKEN: usize = 3;
 
 pub(crate) struct Turn<'a> {
     pub scribe: Scribe<'a>,
@@ -29,7 +26,7 @@ pub(crate) struct Turn<'a> {
     pub decided: Option<Decided>,
 }
 
-impl Turn<'_> {
+impl<'a> Turn<'a> {
     /// However the turn ends, each of its calls has an outcome or waits for an approval.
     pub(crate) async fn run(mut self, input: Input, folder: &PersonaFolder) -> Result<Ending> {
         match input {
@@ -38,7 +35,11 @@ impl Turn<'_> {
                 self.brief(folder).await?;
                 self.hear(*said);
             }
-            Input::Resume(decided) => self.decided = decided,
+            Input::Resume(decided) => {
+                // Another model may have been chosen while it waited.
+                self.set_prompt();
+                self.decided = decided;
+            }
             Input::Restart => self.brief(folder).await?,
             Input::Regenerate => {
                 self.scribe.stage(Body::AnswerDiscarded);
@@ -66,12 +67,11 @@ impl Turn<'_> {
 
     async fn steps(&mut self) -> Result<Ending> {
         // A resumed turn starts with the calls that it left open.
-        let mut calls = self.scribe.transcript.last_calls();
-        let mut has_replied = !calls.is_empty();
+        let mut has_replied = self.scribe.transcript.has_open_attempt();
         loop {
             if has_replied {
                 match self.run_open_calls().await? {
-                    Progress::Finished(results) => self.comment(&calls, &results)?,
+                    Progress::Finished(calls, results) => self.comment(&calls, &results)?,
                     Progress::Waiting(ending) => return Ok(ending),
                 }
             }
@@ -85,7 +85,7 @@ impl Turn<'_> {
             if reply.calls.is_empty() && prompt::is_answer(&reply.prose) {
                 return Ok(Ending::Answered { answer: reply.prose });
             }
-            (calls, has_replied) = (reply.calls, true);
+            has_replied = true;
         }
     }
 
@@ -108,37 +108,33 @@ impl Turn<'_> {
     /// After an error, its advice must be the last thing that the model reads.
     fn reminder(&self, results: &[CallResult]) -> Option<String> {
         let has_error = results.iter().any(|result| result.result.is_none());
-        let is_needed = prompt::is_small(&self.options.model) && !has_error;
+        let is_needed = wording::is_small(&self.options.model) && !has_error;
         prompt::reminder(&self.scribe.transcript.request).filter(|_| is_needed)
     }
 
     async fn next_reply(&mut self) -> Result<Reply> {
         self.check_cancelled()?;
-        self.options.budget.iter().try_for_each(|budget| budget.check())?;
         for said in self.client.steering().await? {
             self.hear(said);
         }
-        let conversation = self.scribe.transcript.conversation();
-        let step = Step {
-            model: &self.options.model,
-            system: &conversation.system,
-            messages: &conversation.messages,
-            tools: &self.toolbox.toolset,
-            stream: self.options.stream,
-            redactor: self.redactor,
-            cancel: &self.context.cancel,
-        };
-        let mut recorder = StepRecorder { scribe: &mut self.scribe, client: self.client };
-        let reply = step.run(&mut recorder).await?;
-        if let Some(budget) = &self.options.budget {
-            let guess = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-            budget.spend(reply.usage.input_tokens.unwrap_or_else(|| guess(conversation.bytes())));
-            budget.spend(reply.usage.output_tokens.unwrap_or_else(|| guess(reply.history.len())));
+        let model = &self.options.model;
+        if model.settings.images == Some(false) && self.scribe.transcript.has_new_images {
+            return Err(Code::ImagesUnsupported.with("model", &model.id));
         }
-        // While it is shared, adding the reply would copy the whole conversation.
-        drop(conversation);
+        let prompt = self.scribe.transcript.conversation().spell(&model.settings);
+        let (step, mut recorder) = self.step();
+        let reply = step.run(&prompt, &mut recorder).await?;
         self.scribe.stage(Body::ModelReplied(reply.clone()));
         Ok(reply)
+    }
+
+    pub(crate) fn step(&mut self) -> (Step<'a>, StepRecorder<'_, 'a>) {
+        let TurnOptions { model, terms, stream, budget, .. } = self.options;
+        let (tools, redactor, cancel) =
+            (&self.toolbox.toolset, self.redactor, &self.context.cancel);
+        let (scribe, budget) = (&mut self.scribe, budget.as_deref());
+        let step = Step { model, tools, terms, stream: *stream, redactor, cancel };
+        (step, StepRecorder { scribe, client: self.client, budget })
     }
 
     pub(crate) fn check_cancelled(&self) -> Result<()> {

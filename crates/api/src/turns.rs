@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use senota_events::{
-    ContextFile, DateTime, Ending, Error, Participant, Rule, ScheduleId, SessionId, TicketId,
+    ContextFile, DateTime, Ending, Error, Image, Participant, Rule, ScheduleId, SessionId, TicketId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +125,9 @@ operations! {
         /// Text files that come with them.
         #[serde(default)]
         pub attachments: Vec<ContextFile>,
+        /// Pictures that come with them: up to 20, and 5 MB in all.
+        #[serde(default)]
+        pub images: Vec<Image>,
         /// The persona that answers. Otherwise the one that the text addresses, or that spoke last.
         pub to: Option<String>,
         /// What it does if a turn is running.

@@ -1,14 +1,18 @@
-//! Asking a model for its next reply.
+//! One request to a model: queued, reserved, recorded, sent, and tried again where that may help.
 
 use std::sync::Arc;
 
 use senota_actions::Toolset;
 use senota_config::{ModelId, ModelSettings, Redactor};
-use senota_events::{AttemptId, Body, Code, Live, Message, Outcome, Reply, Result};
+use senota_events::{Amount, AttemptId, Body, Charge, Code, Live, Outcome, Reply, Result};
 use senota_models::{Failure, Provider, Request, Retries};
+use serde_json::Value;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::listener::Listener;
+use crate::terms::{self, Traffic};
+use crate::{Prompt, Terms};
 
 /// A model, and the way to reach it.
 #[derive(Clone)]
@@ -23,6 +27,16 @@ pub struct Model {
 
 /// Where a step's attempts are written down and its words are shown.
 pub trait Recorder: Send {
+    /// Enters a request in the ledger before it is sent. Fails if it could pass `day_cap`.
+    fn reserve(
+        &mut self,
+        charge: &Charge,
+        day_cap: Amount,
+    ) -> impl Future<Output = Result<()>> + Send;
+
+    /// Enters what it used. `tokens` is an estimate where the provider did not say.
+    fn settle(&mut self, charge: Charge, tokens: u64) -> impl Future<Output = Result<()>> + Send;
+
     /// Stores an event before the step goes on.
     fn record(&mut self, event: Body) -> impl Future<Output = Result<()>> + Send;
 
@@ -30,16 +44,15 @@ pub trait Recorder: Send {
     fn show(&mut self, live: Live<'_>);
 }
 
-/// All that one reply depends on.
+/// All that a reply depends on, besides the conversation.
+#[derive(Clone, Copy)]
 pub struct Step<'a> {
     /// Who answers.
     pub model: &'a Model,
-    /// The system text.
-    pub system: &'a str,
-    /// The conversation so far.
-    pub messages: &'a [Message],
     /// What the reply may call.
     pub tools: &'a Toolset,
+    /// Who pays, and how much at most.
+    pub terms: &'a Terms,
     /// Whether to ask for the reply in pieces.
     pub stream: bool,
     /// Keeps secrets out of the reply and of errors.
@@ -48,37 +61,79 @@ pub struct Step<'a> {
     pub cancel: &'a CancellationToken,
 }
 
+/// What a request is for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Purpose<'a> {
+    /// Whether its text is taken as it is, and not searched for calls.
+    pub is_plain: bool,
+    /// The JSON that the reply should be.
+    pub schema: Option<&'a Value>,
+    /// The call whose arguments it asks for. Such a reply is not shown.
+    pub fills: Option<&'a AttemptId>,
+    pub stops: &'a [String],
+}
+
 impl Step<'_> {
-    /// Gets one whole reply, which the caller records. Nothing of a failed attempt is used.
-    pub async fn run(&self, recorder: &mut impl Recorder) -> Result<Reply> {
-        self.check_fit()?;
+    /// Gets the next reply, which the caller records. Nothing of a failed attempt is used.
+    pub async fn run(&self, prompt: &Prompt, recorder: &mut impl Recorder) -> Result<Reply> {
+        self.ask(prompt, Purpose::default(), &Mutex::new(recorder)).await
+    }
+
+    /// Requests for arguments share their recorder, and hold it only to write.
+    pub(crate) async fn ask(
+        &self,
+        prompt: &Prompt,
+        purpose: Purpose<'_>,
+        recorder: &Mutex<&mut impl Recorder>,
+    ) -> Result<Reply> {
+        let sent = prompt.bytes();
+        self.check_fit(sent)?;
         let mut retries = Retries::default();
         loop {
-            let attempt = AttemptId::generate();
-            recorder.record(Body::ModelRequested { attempt: attempt.clone() }).await?;
-            let tried = self.cancel.run_until_cancelled(self.attempt(&attempt, recorder)).await;
-            let (outcome, error, wait) = match tried {
-                Some(Ok(reply)) => return Ok(reply),
-                Some(Err(failure)) => {
-                    let wait = retries.wait_after(&failure);
-                    (Outcome::Failed, failure.error.map_details(|d| self.redactor.text(d)), wait)
-                }
-                None => (Outcome::Cancelled, Code::Cancelled.into(), None),
+            let place = match &self.terms.lane {
+                Some(lane) => Some(self.until_cancelled(lane.enter()).await?),
+                None => None,
             };
+            let mut charge = self.begin(sent, purpose, *recorder.lock().await).await?;
+            let attempt = charge.attempt.clone();
+            let (tried, received) = self.attempt(&attempt, prompt, purpose, recorder).await;
+            drop(place);
+
+            let traffic = Traffic { sent, received };
+            let ended = match &tried {
+                Ok(reply) => (Outcome::Succeeded, reply.usage),
+                Err(Failure { error, .. }) => {
+                    let is_cancelled = error.code() == Code::Cancelled;
+                    let outcome = if is_cancelled { Outcome::Cancelled } else { Outcome::Failed };
+                    (outcome, terms::of_failure(error, traffic))
+                }
+            };
+            let tokens = self.terms.settle(&mut charge, self.model, ended, traffic);
+            recorder.lock().await.settle(charge, tokens).await?;
+            let failure = match tried {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+
+            let wait = retries.wait_after(&failure);
+            let error = failure.error.map_details(|detail| self.redactor.text(detail));
             let retry_in_ms = wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
-            let failed = Body::ModelFailed { attempt, outcome, error: error.clone(), retry_in_ms };
-            recorder.record(failed).await?;
-            let waited = self.cancel.run_until_cancelled(tokio::time::sleep(wait.ok_or(error)?));
-            waited.await.ok_or(Code::Cancelled)?;
+            let failed =
+                Body::ModelFailed { attempt, outcome: ended.0, error: error.clone(), retry_in_ms };
+            recorder.lock().await.record(failed).await?;
+            self.until_cancelled(tokio::time::sleep(wait.ok_or(error)?)).await?;
         }
     }
 
+    async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        Ok(self.cancel.run_until_cancelled(work).await.ok_or(Code::Cancelled)?)
+    }
+
     /// Some servers drop the start of a conversation that is too long, and answer as if all is well.
-    fn check_fit(&self) -> Result<()> {
+    fn check_fit(&self, bytes: usize) -> Result<()> {
         // More than nearly any text has, so that what is refused here surely does not fit.
         const BYTES_PER_TOKEN: usize = 5;
-        let texts = self.messages.iter().map(|message| message.text.len());
-        let tokens = (self.system.len() + texts.sum::<usize>()) / BYTES_PER_TOKEN;
+        let tokens = bytes / BYTES_PER_TOKEN;
         match self.model.settings.context_window {
             Some(window) if tokens > window.get() as usize => {
                 Err(Code::ContextOverflow.with("cause", format!("{tokens}+ / {window} tokens")))
@@ -87,25 +142,58 @@ impl Step<'_> {
         }
     }
 
+    async fn begin(
+        &self,
+        bytes: usize,
+        purpose: Purpose<'_>,
+        recorder: &mut impl Recorder,
+    ) -> Result<Charge> {
+        let charge = self.terms.reserve(self.model, bytes)?;
+        let reserved = recorder.reserve(&charge, self.terms.day_cap()).await;
+        reserved.inspect_err(|_| self.terms.release(&charge))?;
+        let (attempt, fills) = (charge.attempt.clone(), purpose.fills.cloned());
+        recorder.record(Body::ModelRequested { attempt, fills }).await.map(|()| charge)
+    }
+
+    /// Also returns how many bytes came.
     async fn attempt(
         &self,
         attempt: &AttemptId,
-        recorder: &mut impl Recorder,
-    ) -> Result<Reply, Failure> {
+        prompt: &Prompt,
+        Purpose { is_plain, schema, fills, stops }: Purpose<'_>,
+        recorder: &Mutex<&mut impl Recorder>,
+    ) -> (Result<Reply, Failure>, usize) {
         let Model { id, settings, provider } = self.model;
-        let Self { system, messages, stream, .. } = *self;
+        let tools: Vec<_> = prompt
+            .tools
+            .iter()
+            .map(|tool| senota_models::NativeTool {
+                name: tool.name.clone(),
+                description: tool.description.clone(),
+                input_schema: tool.input_schema.clone(),
+            })
+            .collect();
         let request = Request {
             model: id,
             settings,
-            system,
-            messages,
-            stream,
-            tools: &[],
-            schema: None,
-            cache_key: None,
+            system: &prompt.system,
+            messages: &prompt.messages,
+            stream: self.stream,
+            tools: &tools,
+            schema,
+            cache_key: self.terms.payer.session.as_ref().map(|session| session.as_str()),
         };
-        let mut listener = Listener::new(self.tools, self.redactor, recorder);
-        let completion = provider.complete(&request, &mut |chunk| listener.hear(chunk)).await?;
-        Ok(listener.finish(attempt.clone(), completion))
+        let mut held = if fills.is_none() { Some(recorder.lock().await) } else { None };
+        let audience = held.as_mut().map(|recorder| &mut ***recorder);
+        let mut listener = Listener::new(audience, self.tools, !is_plain, stops, self.redactor);
+        let mut hear = |chunk: senota_models::Chunk<'_>| listener.hear(chunk);
+        let completed = self.until_cancelled(provider.complete(&request, &mut hear)).await;
+        let mut received = listener.received;
+        let reply = completed.map_err(Failure::from).flatten().map(|mut completion| {
+            received += completion.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+            completion.usage = terms::priced(self.model, completion.usage);
+            listener.finish(attempt.clone(), completion)
+        });
+        (reply, received)
     }
 }

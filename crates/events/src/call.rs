@@ -24,6 +24,40 @@ pub struct Call {
     /// Why it cannot run. Empty for a valid call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
+    /// The earlier calls in its reply that must succeed before it gets its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<AttemptId>,
+    /// Whether the model is yet to be asked for its arguments. Until then it cannot run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fillable: bool,
+    /// How the model wrote it, if it has problems.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub written: String,
+    /// Its id in the provider's tool API, if it came through that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native_id: Option<String>,
+}
+
+impl Call {
+    /// A call with a new id, that nothing is wrong with.
+    pub fn new(tool: String, arguments: Value) -> Self {
+        Self {
+            id: AttemptId::generate(),
+            tool,
+            arguments,
+            mends: Vec::new(),
+            problems: Vec::new(),
+            after: Vec::new(),
+            fillable: false,
+            written: String::new(),
+            native_id: None,
+        }
+    }
+
+    /// Whether it has all its arguments, and they are valid.
+    pub fn is_runnable(&self) -> bool {
+        self.problems.is_empty() && !self.fillable
+    }
 }
 
 /// One thing that is wrong with a call.

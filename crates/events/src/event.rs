@@ -7,8 +7,8 @@ use strum::IntoStaticStr;
 
 use crate::{
     ApprovalRequest, Approver, AttemptId, Call, CallResult, ContextFile, DateTime, Decision, Error,
-    Message, Mode, OpaqueReasoning, Outcome, Participant, PersonaName, Said, SessionId, Setup,
-    TicketId, Usage,
+    Message, Mode, NativeTool, OpaqueReasoning, Outcome, Participant, PersonaName, Said, SessionId,
+    Setup, TicketId, Usage,
 };
 
 /// One entry of a session's journal.
@@ -84,6 +84,9 @@ pub enum Body {
         system: String,
         /// Exchanges that show the model how to call tools.
         examples: Vec<Message>,
+        /// The tools, for a model that is given them through its provider's tool API.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tools: Vec<NativeTool>,
     },
     /// The project's context files differ from what a persona was last told.
     ContextChanged {
@@ -121,6 +124,9 @@ pub enum Body {
     ModelRequested {
         /// The request.
         attempt: AttemptId,
+        /// The call whose arguments it asks for, if it is such a side branch.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        fills: Option<AttemptId>,
     },
     /// A request gave no usable reply.
     ModelFailed {
@@ -135,6 +141,8 @@ pub enum Body {
     },
     /// A request gave a whole reply.
     ModelReplied(Reply),
+    /// A request for one call's arguments gave a whole reply.
+    ArgumentsFilled(Filled),
     /// The host told the model something, such as that its reply was cut off.
     ModelNotified {
         /// The host's words.
@@ -168,6 +176,26 @@ pub enum Body {
     Withheld,
 }
 
+impl Body {
+    /// The calls that it brings, or gives their arguments.
+    pub fn calls(&self) -> &[Call] {
+        match self {
+            Self::ModelReplied(reply) => &reply.calls,
+            Self::ArgumentsFilled(filled) => std::slice::from_ref(&filled.call),
+            _ => &[],
+        }
+    }
+
+    /// What the request that it ends is known to have used.
+    pub fn usage(&self) -> Option<&Usage> {
+        match self {
+            Self::ModelReplied(Reply { usage, .. })
+            | Self::ArgumentsFilled(Filled { usage, .. }) => Some(usage),
+            _ => None,
+        }
+    }
+}
+
 /// A model's reply, taken apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
@@ -187,6 +215,19 @@ pub struct Reply {
     pub opaque: Option<OpaqueReasoning>,
     /// Whether the model's output limit ended it.
     pub cut_off: bool,
+    /// What it used.
+    pub usage: Usage,
+}
+
+/// The reply to a request for one call's arguments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Filled {
+    /// The request.
+    pub attempt: AttemptId,
+    /// The call from here on, in place of the one with its id. It still has problems if the reply did.
+    pub call: Call,
+    /// What the model wrote.
+    pub written: String,
     /// What it used.
     pub usage: Usage,
 }

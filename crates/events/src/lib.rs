@@ -8,10 +8,12 @@ mod contract;
 mod error;
 mod event;
 mod id;
+mod image;
 mod message;
 mod money;
 mod participant;
 mod session;
+mod spending;
 mod time;
 
 pub use approval::{ApprovalRequest, Approver, Coverage, Crossing, Decision, Mode, Preview, Rule};
@@ -19,12 +21,14 @@ pub use call::{Call, CallResult, ChangeKind, FileChange, Outcome, Problem};
 pub use catalogue::Language;
 pub use contract::{Contract, Excerpt, NetworkUse, Target, WorkspaceUse};
 pub use error::{Code, Error, Result};
-pub use event::{Body, Ending, Event, Live, Progress, Reply, Stage};
+pub use event::{Body, Ending, Event, Filled, Live, Progress, Reply, Stage};
 pub use id::{ArtifactUri, AttemptId, RuleId, ScheduleId, SessionId, TicketId, TokenId};
-pub use message::{Image, Message, OpaqueReasoning, Role, ToolOutput, ToolUse, Usage};
+pub use image::{IMAGE_LIMIT_MB, Image};
+pub use message::{Message, NativeTool, OpaqueReasoning, Role, ToolOutput, ToolUse, Usage};
 pub use money::{Price, Usd};
 pub use participant::{Participant, PersonaName};
 pub use session::{ContextFile, Fired, Said, Setup};
+pub use spending::{Amount, Charge, Grouping, Payer, Period, Spent};
 pub use time::DateTime;
 
 /// Stands where a known secret was removed from text.

@@ -1,12 +1,10 @@
 //! A conversation as models see it.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Usd;
+use crate::{Image, Usd};
 
 /// Who speaks. Tool results are on the user's side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -47,13 +45,15 @@ impl Message {
     }
 }
 
-/// A picture for a model to look at.
+/// A tool for a provider's tool API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Image {
-    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
-    pub media_type: String,
-    /// Its bytes, in standard Base64.
-    pub data: Arc<str>,
+pub struct NativeTool {
+    /// Any text. An adapter respells what its service forbids, and spells it back in calls.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: Value,
 }
 
 /// A call as a provider's tool API spells it.
@@ -102,4 +102,20 @@ pub struct Usage {
     /// What the provider charged, or else what the tokens cost at the model's price.
     #[serde(default)]
     pub cost_usd: Option<Usd>,
+}
+
+/// What two requests used together. A number is known only if it is known of both.
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let sum = |of: fn(&Self) -> Option<u64>| of(&self)?.checked_add(of(&other)?);
+        Self {
+            input_tokens: sum(|usage| usage.input_tokens),
+            cached_tokens: sum(|usage| usage.cached_tokens),
+            cache_write_tokens: sum(|usage| usage.cache_write_tokens),
+            output_tokens: sum(|usage| usage.output_tokens),
+            cost_usd: sum(|usage| usage.cost_usd.map(Usd::nanos)).map(Usd::from_nanos),
+        }
+    }
 }

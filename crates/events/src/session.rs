@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DateTime, Mode, Participant, PersonaName, ScheduleId, SessionId, TicketId};
+use crate::{DateTime, Image, Mode, Participant, PersonaName, ScheduleId, SessionId, TicketId};
 
 /// How a session is set up when it begins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +53,9 @@ pub struct Said {
     /// The text files that came with them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<ContextFile>,
+    /// The pictures that came with them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// Who sent it, or made the schedule that did.
     pub author: Participant,
     /// What models are told to call the author, where it could be more than one.

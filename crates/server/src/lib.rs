@@ -6,6 +6,7 @@
 mod body;
 mod connections;
 mod fields;
+mod gateway;
 mod guard;
 mod limits;
 mod openapi;

@@ -14,7 +14,7 @@ use senota_events::{Code, Result};
 
 use crate::fields::{Fields, invalid};
 use crate::table::{Entry, TABLE};
-use crate::{Server, body, guard, openapi, refusal, socket, streams};
+use crate::{Server, body, gateway, guard, openapi, refusal, socket, streams};
 
 pub(crate) const OPENAPI: &str = "/openapi.json";
 const CHUNK: u64 = 256 << 10;
@@ -38,6 +38,7 @@ pub(crate) fn router(server: &Arc<Server>) -> Router {
         router = router.route(&path, on(filter(entry.route.method), handler));
     }
     router
+        .merge(gateway::router(server))
         .fallback(async |request| unrouted(request, Code::RouteNotFound))
         .method_not_allowed_fallback(async |request| unrouted(request, Code::MethodNotAllowed))
         .layer(middleware::from_fn_with_state(Arc::clone(server), guard::guard))

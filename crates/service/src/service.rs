@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use senota_agent::Agent;
 use senota_api::{ARTIFACT, Caller, Operation, TurnOptions};
-use senota_calling::Model;
+use senota_calling::{Model, Queue};
 use senota_config::{ModelId, Settings};
 use senota_events::{ArtifactUri, Code, Error, Result, SessionId};
 use senota_store::Store;
@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::room::Rooms;
+use crate::thoughts::Thoughts;
 use crate::work::Loan;
 use crate::{authorise, upkeep};
 
@@ -69,6 +70,9 @@ pub struct Shared {
     pub(crate) rooms: Rooms,
     /// How each turn that waits for an approval was running. It may hold keys, so it is not stored.
     pub(crate) waiting_turns: Mutex<HashMap<SessionId, (TurnOptions, Loan)>>,
+    /// The queue of each model server that has one, by its address.
+    pub(crate) queues: Mutex<HashMap<String, Arc<Queue>>>,
+    pub(crate) thoughts: Thoughts,
     pub(crate) scheduled_turns: Arc<Semaphore>,
     pub(crate) idle_sessions: Semaphore,
     /// Held while a persona is made, changed or given its main session.
@@ -111,6 +115,8 @@ impl Service {
             host,
             rooms: Rooms::default(),
             waiting_turns: Mutex::default(),
+            queues: Mutex::default(),
+            thoughts: Thoughts::default(),
             scheduled_turns: Arc::new(Semaphore::new(SCHEDULED_TURNS_AT_ONCE)),
             idle_sessions: Semaphore::new(IDLE_SESSIONS_KEPT),
             changing_personas: tokio::sync::Mutex::default(),

@@ -163,13 +163,19 @@ impl Job {
         let settings = service.settings_with(variables.as_ref());
         open.check_workspace(&settings)?;
         let persona = service.store.persona(persona.as_str()).await?;
-        let chain = self
-            .loan
-            .chain
-            .get_or_insert_with(|| Chain::new(settings.delegation(), session))
-            .clone();
+        let first = self.waiting.first().unwrap_or(&self.ticket);
+        let chain = if let Some(chain) = &self.loan.chain {
+            chain.clone()
+        } else {
+            let goes_on = matches!(self.work.task, Task::Resume(_) | Task::Restart);
+            let tab = service.tab(&session.id, first, goes_on).await?;
+            self.loan.chain.insert(Chain::new(settings.delegation(), session, tab)).clone()
+        };
+        let model = service.model_for(&settings, Some(session), &persona).await?;
+        let place = Some((session.id.clone(), persona.name.clone()));
         let mut options = TurnOptions {
-            model: service.model_for(&settings, Some(session), &persona).await?,
+            terms: service.terms(&settings, &model, chain.tab.clone(), place)?,
+            model,
             persona,
             tools: Vec::new(),
             environment: match variables {
@@ -181,7 +187,8 @@ impl Job {
             mode: session.mode.unwrap_or(settings.agent().mode),
             grants_approvals: self.work.yes,
             // Master's answer to one approval does not make the rest of another's turn master's.
-            may_reach_host: (self.waiting.iter().take(1).chain([&self.ticket]))
+            may_reach_host: [first, &self.ticket]
+                .iter()
                 .all(|ticket| ticket.author == Participant::Master),
             max_steps: self.work.max_steps.unwrap_or(settings.agent().max_steps),
             stream: !self.work.no_stream,
@@ -189,7 +196,6 @@ impl Job {
             budget: chain.budget(),
             settings,
         };
-        let first = self.waiting.first().unwrap_or(&self.ticket);
         let is_untrusted = matches!(&self.work.task, Task::Message(said) if said.untrusted);
         let origin = Origin {
             sponsor: first.author.clone(),

@@ -41,6 +41,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
         | Body::PersonaFilesChanged { .. }
         | Body::ModelRequested { .. }
         | Body::ModelFailed { .. }
+        | Body::ArgumentsFilled(_)
         | Body::ModelNotified { .. }
         | Body::ApprovalRequested(_)
         | Body::ApprovalDecided { .. }

@@ -23,7 +23,8 @@ impl Store {
             "SELECT i.id AS item, i.session, i.kind, i.persona, i.at, s.title, e.payload, c.message, f.*,
                     CASE i.kind WHEN 'unknown_outcome' THEN
                         (SELECT payload FROM events
-                         WHERE session = i.session AND seq < i.seq AND kind = 'model_replied'
+                         WHERE session = i.session AND seq < i.seq AND (kind = 'model_replied'
+                             OR kind = 'arguments_filled' AND payload ->> '$.call.id' = i.subject)
                          ORDER BY seq DESC LIMIT 1) END AS reply
              FROM inbox i CROSS JOIN sessions s ON s.id = i.session
              LEFT JOIN events e ON e.session = i.session AND e.seq = i.seq
@@ -81,6 +82,9 @@ fn item(row: &SqliteRow) -> sqlx::Result<InboxItem> {
         (_, Some(Body::CallFinished(result)), Some(Body::ModelReplied(reply))) => {
             let call = reply.calls.into_iter().find(|call| call.id == result.call);
             Matter::UnknownOutcome { call: call.ok_or_else(unknown)?, artifact: result.artifact }
+        }
+        (_, Some(Body::CallFinished(result)), Some(Body::ArgumentsFilled(filled))) => {
+            Matter::UnknownOutcome { call: filled.call, artifact: result.artifact }
         }
         (kind, None, _) => {
             let (message, firing) = (row.try_get("message")?, firings::read(row)?);

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use senota_events::{Body, Event, Result, SessionId};
+use senota_events::{Body, Charge, Event, Result, SessionId};
 use tokio::sync::Mutex;
 
 use crate::batch::Batch;
 use crate::chain::{Head, hash_payload};
 use crate::lease::Lease;
-use crate::{Artifact, Store, projection, row};
+use crate::{Artifact, Store, ledger, projection, row};
 
 /// How far a commit goes before it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +48,18 @@ struct Shared {
 pub struct Draft {
     events: Vec<(Timestamp, Body)>,
     artifacts: Vec<Artifact>,
+    charges: Vec<Charge>,
 }
 
 impl Draft {
     /// Adds an event.
     pub fn add(&mut self, body: Body) {
         self.events.push((Timestamp::from_microsecond(row::now()).unwrap_or_default(), body));
+    }
+
+    /// Adds a request's entry in the ledger, or its settlement.
+    pub fn add_charge(&mut self, charge: Charge) {
+        self.charges.push(charge);
     }
 
     /// Adds a call's output.
@@ -125,6 +131,7 @@ impl Journal {
         });
         *head = next;
         (self.0.on_commit)(events.collect());
+        draft.charges.clear();
         draft.artifacts.drain(..).for_each(Artifact::forget_spool);
         Ok(())
     }
@@ -150,6 +157,9 @@ impl Draft {
                 .bind(head.hash.as_slice())
                 .bind(payload);
             projection::apply(batch, projection::Place { session, seq: head.seq, at }, body);
+        }
+        for charge in &self.charges {
+            ledger::write(batch, charge);
         }
         for artifact in &self.artifacts {
             artifact.insert(batch, session);

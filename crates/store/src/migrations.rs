@@ -12,6 +12,7 @@ use crate::Store;
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_journal.sql"),
     include_str!("../migrations/0002_daemon.sql"),
+    include_str!("../migrations/0003_spending.sql"),
 ];
 
 pub(crate) async fn run(store: &Store) -> Result<()> {

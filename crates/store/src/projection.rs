@@ -31,9 +31,10 @@ fn ledger(batch: &mut Batch, Place { session, at, .. }: Place<'_>, body: &Body) 
     const CLOSE: &str =
         "UPDATE attempts SET outcome = ?, finished_at = ? WHERE id = ? AND session = ?";
     let (statement, state, attempt) = match body {
-        Body::ModelRequested { attempt } => (OPEN, "model", attempt),
-        Body::ModelReplied(reply) => (CLOSE, Outcome::Succeeded.into(), &reply.attempt),
-        Body::ModelFailed { attempt, outcome, .. } => (CLOSE, outcome.into(), attempt),
+        // Any other request is entered and settled by its charge.
+        Body::ModelFailed { attempt, outcome: unknown @ Outcome::UnknownOutcome, .. } => {
+            (CLOSE, unknown.into(), attempt)
+        }
         Body::CallStarted { call } => (OPEN, "call", call),
         Body::CallFinished(result) => (CLOSE, result.outcome.into(), &result.call),
         _ => return,

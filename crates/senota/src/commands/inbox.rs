@@ -42,7 +42,7 @@ pub(super) async fn run(app: &App, command: Option<InboxCommand>, json: bool) ->
         InboxCommand::Deny { id, reason } => decide(item(id).await?, Verdict::Deny, reason)?,
         InboxCommand::Answer { id, text } => match item(id).await? {
             item @ InboxItem { matter: Matter::Question { .. }, .. } => {
-                (item, Input::Message { text, attachments: Vec::new() })
+                (item, Input::Message { text, attachments: super::chat::Attachments::default() })
             }
             other => return Err(other.wrong_verb()),
         },

@@ -30,6 +30,8 @@ impl Replay {
 
     /// What there is to show of the next event.
     pub(crate) fn line(&mut self, event: &Event) -> Option<String> {
+        let calls = event.body.calls().iter();
+        self.calls.extend(calls.map(|call| (call.id.clone(), describe::call(call))));
         Some(match &event.body {
             Body::SessionStarted(setup) => {
                 let facts = [event.session.to_string(), local_time(event.at)];
@@ -41,10 +43,7 @@ impl Replay {
                 return None;
             }
             Body::ModelReplied(reply) => {
-                for call in &reply.calls {
-                    self.calls.insert(call.id.clone(), describe::call(call));
-                    self.open.push(call.id.clone());
-                }
+                self.open.extend(reply.calls.iter().map(|call| call.id.clone()));
                 let prose = self.prose(&reply.prose)?;
                 if !reply.calls.is_empty() {
                     return Some(prose);
@@ -105,7 +104,9 @@ impl Replay {
             None => said.speaker.clone().or_else(|| Some(describe::participant(&said.author))),
         };
         let attached = said.attachments.iter().map(|file| format!("\n+ {}", file.path));
-        let text: String = std::iter::once(said.text.clone()).chain(attached).collect();
+        let shown = said.images.iter().map(|image| format!("\n+ {}", image.media_type));
+        let text: String =
+            std::iter::once(said.text.clone()).chain(attached).chain(shown).collect();
         let heading = heading(std::iter::once(format!("#{seq}")).chain(origin));
         format!("\n{heading}\n› {}", style(inert(&text).replace('\n', "\n  ")).bold())
     }

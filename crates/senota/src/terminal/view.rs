@@ -134,10 +134,8 @@ impl View {
     }
 
     fn learn_calls(&mut self, event: &Event) {
-        if let Body::ModelReplied(reply) = &event.body {
-            self.calls
-                .extend(reply.calls.iter().map(|call| (call.id.clone(), describe::call(call))));
-        }
+        let calls = event.body.calls().iter();
+        self.calls.extend(calls.map(|call| (call.id.clone(), describe::call(call))));
     }
 
     fn call_finished(&mut self, result: &CallResult) {

@@ -27,8 +27,9 @@ fn each_request_extends_the_last_and_can_be_rebuilt_from_the_journal() {
         let event: Event = serde_json::from_value(line).unwrap();
         transcript.apply(&event.body);
         if let Body::ModelRequested { .. } = event.body {
-            let texts = transcript.messages().iter().map(|message| message.text.as_str());
-            let rebuilt: Vec<_> = std::iter::once(transcript.system()).chain(texts).collect();
+            let prompt = transcript.conversation().spell(&senota_config::ModelSettings::default());
+            let texts = prompt.messages.iter().map(|message| message.text.as_str());
+            let rebuilt: Vec<_> = std::iter::once(&*prompt.system).chain(texts).collect();
             let sent =
                 requests.next().unwrap().messages().iter().map(|m| m["content"].as_str().unwrap());
             assert_eq!(rebuilt, sent.collect::<Vec<_>>());

@@ -43,11 +43,11 @@ fn the_message_can_come_from_a_pipe_with_attachments() {
 #[test]
 fn bad_input_is_refused_before_any_request_or_session() {
     let senota = senota([done()]);
-    senota.write("image.png", b"\x89PNG\0");
+    senota.write("archive.bin", b"\x89ZIP\0");
     for (input, arguments, status, error) in [
         (&b" \n"[..], &["chat"][..], 2, "message_missing"),
         (&vec![b'a'; 5 << 20], &["chat"], 1, "message_too_large"),
-        (b"", &["chat", "--attach", "image.png", "hi"], 1, "input_not_text"),
+        (b"", &["chat", "--attach", "archive.bin", "hi"], 1, "input_not_text"),
         (b"", &["chat", "--attach", "absent", "hi"], 1, "input_unreadable"),
         (b"", &["chat", "--workspace", "absent", "hi"], 1, "workspace_missing"),
         (b"", &["chat", "--model", "smollm2", "hi"], 2, "model_name_invalid"),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use senota_api::{Caller, GetTicket, MESSAGE_LIMIT_MB, SendMessage, Ticket, WhenBusy};
-use senota_events::{Body, Code, Result, Said};
+use senota_events::{Body, Code, Image, Result, Said};
 use senota_store::TicketKind;
 use sha2::{Digest, Sha256};
 
@@ -20,6 +20,7 @@ impl Perform for SendMessage {
     async fn perform(mut self, service: &Service, caller: &Caller) -> Result<Ticket> {
         service.check_options(caller, &mut self.options)?;
         check_content(&self)?;
+        let images = Image::checked(&self.images)?;
         let key =
             self.idempotency_key.as_deref().map(|key| label("idempotency_key", key, LONGEST_KEY));
         let key = key.transpose()?.map(|key| (key, digest(&self)));
@@ -46,6 +47,7 @@ impl Perform for SendMessage {
         let said = Said {
             text: redactor.text(&text),
             attachments,
+            images,
             author: caller.id.clone(),
             speaker: speaker(caller, &session),
             to,
@@ -88,7 +90,8 @@ fn check_content(message: &SendMessage) -> Result<()> {
 }
 
 fn digest(message: &SendMessage) -> String {
-    let content = serde_json::to_vec(&(&message.text, &message.attachments, &message.to));
+    let content =
+        serde_json::to_vec(&(&message.text, &message.attachments, &message.images, &message.to));
     hex::encode(Sha256::digest(content.expect("a message is plain data")))
 }
 

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::{Action, Actor};
+use crate::terms::Tab;
 use crate::work::{Loan, Task, Work, check_active};
 
 pub(super) const THINK: &str = "think";
@@ -29,14 +30,17 @@ pub(crate) struct Chain {
     depth: u32,
     rounds: Arc<AtomicU32>,
     tokens: Arc<TokenBudget>,
+    /// The first turn, which pays for them all.
+    pub tab: Tab,
     /// The session that this one turn has with each persona, so that a second call goes on in it.
     sessions: Arc<Mutex<HashMap<PersonaName, SessionId>>>,
 }
 
 impl Chain {
     /// For a turn that no persona has asked for.
-    pub(crate) fn new(bounds: &DelegationSettings, session: &Session) -> Self {
+    pub(crate) fn new(bounds: &DelegationSettings, session: &Session, tab: Tab) -> Self {
         Self {
+            tab,
             // How deep a helper's session is, when a person goes on with it, is not known.
             depth: if session.parent.is_some() { u32::MAX } else { 0 },
             rounds: Arc::default(),

@@ -147,7 +147,7 @@ impl<'a> Conversation<'a> {
                 let answer = cancel.run_until_cancelled(asked).await.ok_or(Code::Cancelled)??;
                 let answer = answer.unwrap_or_default();
                 if !answer.trim().is_empty() {
-                    input = input::message(&answer, Vec::new())?;
+                    input = input::message(&answer, super::Attachments::default())?;
                     continue;
                 }
             }

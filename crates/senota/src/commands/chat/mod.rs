@@ -15,15 +15,14 @@ use senota_api::{
 use senota_events::{Code, Result};
 
 pub(super) use self::conversation::{Conversation, absolute_model};
-pub(super) use self::input::read_file;
+pub(super) use self::input::{Attachments, read_file};
 pub(super) use self::turn::Input;
 use crate::app::App;
 use crate::cli::Chat;
 use crate::exit::Exit;
 
 pub(super) async fn run(app: &App, arguments: Chat) -> Result<Exit> {
-    let attachments =
-        arguments.attach.iter().map(|path| read_file(path)).collect::<Result<Vec<_>>>()?;
+    let attachments = Attachments::read(&arguments.attach)?;
     let (session, workspace) = find_session(app, &arguments).await?;
     let awaits_approval =
         session.as_ref().is_some_and(|session| session.status == Status::AwaitingApproval);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use senota_api::{Frame, GetSession, ListRecentMessages};
-use senota_events::{Body, ContextFile, Result};
+use senota_events::{Body, Result};
 
 use super::{Conversation, Input, absolute_model, input};
 use crate::commands::inbox;
@@ -17,7 +17,7 @@ const LOOK_FOR_DAEMON: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(
     mut conversation: Conversation<'_>,
-    mut attachments: Vec<ContextFile>,
+    mut attachments: super::Attachments,
     awaits_approval: bool,
 ) -> Result<Exit> {
     let (app, screen) = (conversation.app, conversation.app.screen);
@@ -60,7 +60,7 @@ fn is_command(word: &str) -> bool {
 }
 
 impl Conversation<'_> {
-    async fn obey(&mut self, line: &str, attachments: &mut Vec<ContextFile>) -> Result<()> {
+    async fn obey(&mut self, line: &str, attachments: &mut super::Attachments) -> Result<()> {
         let screen = self.app.screen;
         match line.split_whitespace().take(3).collect::<Vec<_>>()[..] {
             [] => return Ok(()),

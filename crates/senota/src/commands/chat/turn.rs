@@ -8,10 +8,10 @@ use senota_api::{
     CancelTurn, DecideApproval, Frame, ListEvents, Regenerate, ResumeTurn, RetryInboxItem,
     SendMessage, Session, Signal, Status, Ticket, Verdict,
 };
-use senota_events::{ApprovalRequest, Body, Code, ContextFile, Ending, Event, Result, Said};
+use senota_events::{ApprovalRequest, Body, Code, Ending, Event, Result, Said};
 use tokio_util::sync::CancellationToken;
 
-use super::Conversation;
+use super::{Attachments, Conversation};
 use crate::daemon;
 use crate::link::Frames;
 use crate::terminal::{View, ask_decision, interrupt};
@@ -23,7 +23,7 @@ const EVENTS_RECALLED: NonZeroU32 = NonZeroU32::new(200).unwrap();
 pub(crate) enum Input {
     Message {
         text: String,
-        attachments: Vec<ContextFile>,
+        attachments: Attachments,
     },
     Resume,
     Decide {
@@ -107,12 +107,13 @@ impl Conversation<'_> {
     async fn start(&self, id: String, input: Input) -> Result<Ticket> {
         let (app, options, wait) = (self.app, self.options.clone(), false);
         match input {
-            Input::Message { text, attachments } => {
+            Input::Message { text, attachments: Attachments { files: attachments, images } } => {
                 let (to, when_busy) = (self.choices.persona.clone(), self.when_busy);
                 app.call(SendMessage {
                     id,
                     text,
                     attachments,
+                    images,
                     to,
                     when_busy,
                     idempotency_key: None,
