@@ -111,7 +111,11 @@ impl Http {
     ) -> Result<Body<'_>, Failure> {
         let mut index = self.found.get().copied().unwrap_or(0);
         loop {
-            let sent = request(route.url(&self.endpoint.base_url, &self.roots[index])).send().await;
+            let url = route.url(&self.endpoint.base_url, &self.roots[index]);
+            let mut sent = request(url.clone()).send().await;
+            if sent.as_ref().is_err_and(|cause| self.may_be_stale(cause)) {
+                sent = request(url).send().await;
+            }
             let response = sent.map_err(|cause| self.transport_error(&cause))?;
             let body = Body { http: self, response, received: 0 };
             let status = body.response.status();
@@ -127,6 +131,13 @@ impl Http {
                 return Err(self.refusal(Some(status.as_u16()), &text).advised_by(&headers));
             }
         }
+    }
+
+    /// llama.cpp closes a connection after a stream without saying that it will, and a quick next
+    /// request meets that. Only a free server is asked again unseen.
+    fn may_be_stale(&self, cause: &reqwest::Error) -> bool {
+        let was_dropped = cause.is_request() && !cause.is_connect() && !cause.is_timeout();
+        was_dropped && self.endpoint.is_local && self.found.get().is_some()
     }
 
     fn transport_error(&self, cause: &reqwest::Error) -> Error {

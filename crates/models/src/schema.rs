@@ -32,20 +32,21 @@ pub(crate) enum Dialect {
 
 /// `schema` in `dialect`, unless that cannot express it.
 pub(crate) fn constraint(schema: &Value, dialect: Dialect) -> Option<Value> {
-    let mut rewriter = Rewriter { root: schema, dialect, nodes: 0, inside: vec!["#".to_owned()] };
-    let rewritten = rewriter.value(schema, 0)?;
+    let rewritten = Rewriter::new(schema, dialect).value(schema, 0)?;
     (dialect == Dialect::Open || rewritten["type"] == "object").then_some(rewritten)
 }
 
 /// `schema` as a tool API takes it: one object at the top, and items for each array.
 pub(crate) fn parameters(schema: &Value) -> Value {
-    let mut rewriter =
-        Rewriter { root: schema, dialect: Dialect::Open, nodes: 0, inside: Vec::new() };
-    let mut top = rewriter.flatten(schema, 0).unwrap_or_default();
+    let flatten = |node: &Value| {
+        let flat = Rewriter::new(schema, Dialect::Open).flatten(node, 0);
+        flat.or_else(|| node.as_object().cloned())
+    };
+    let mut top = flatten(schema).unwrap_or_default();
     let mut properties =
         top.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
     for choice in CHOICES.iter().filter_map(|key| top.shift_remove(*key)) {
-        for branch in items(&choice).filter_map(|branch| rewriter.flatten(branch, 0)) {
+        for branch in items(&choice).filter_map(flatten) {
             for (name, field) in fields(&branch) {
                 let known = properties.entry(name).or_insert_with(|| field.clone());
                 if known != field {
@@ -54,7 +55,9 @@ pub(crate) fn parameters(schema: &Value) -> Value {
             }
         }
     }
-    top.retain(|key, _| !["$schema", "enum", "const", "not"].contains(&key.as_str()));
+    top.retain(|key, _| {
+        !["$schema", "$ref", "allOf", "enum", "const", "not"].contains(&key.as_str())
+    });
     top.extend([("type".into(), "object".into()), ("properties".into(), properties.into())]);
     let mut top = top.into();
     give_items(&mut top);
@@ -88,7 +91,11 @@ struct Rewriter<'a> {
     inside: Vec<String>,
 }
 
-impl Rewriter<'_> {
+impl<'a> Rewriter<'a> {
+    fn new(root: &'a Value, dialect: Dialect) -> Self {
+        Self { root, dialect, nodes: 0, inside: vec!["#".to_owned()] }
+    }
+
     fn value(&mut self, schema: &Value, depth: usize) -> Option<Value> {
         let outer = self.inside.len();
         let rewritten = match self.flatten(schema, depth) {

@@ -21,6 +21,8 @@ pub enum Reply {
     Events(Vec<String>),
     /// This status, these header lines and this JSON body.
     Http(u16, &'static str, String),
+    /// No response: the connection just ends.
+    HangUp,
     /// The start of a stream with this text, which then stays open and silent.
     Stall(String),
     /// A reply with this text, whose first half is streamed at once and the rest when the gate opens.
@@ -111,6 +113,7 @@ impl Reply {
         let mut write = |text: &str| io::Write::write_all(connection, text.as_bytes());
         let protocol = match self {
             Self::Http(status, headers, body) => return write(&whole(*status, headers, body)),
+            Self::HangUp => return Ok(()),
             Self::Computed(compute) => return compute(request).send(request, connection),
             _ => request.protocol(),
         };

@@ -62,8 +62,8 @@ fn read_finish_reason(candidate: &Value, draft: &mut Draft<'_>) -> Result<(), Fa
             Code::StreamBroken
         }
         _ => {
-            // Only one reason says that the reply is whole.
-            (draft.stage, draft.cut_off) = (Stage::Finished, reason != "STOP");
+            draft.stage = Stage::Finished;
+            draft.cut_off = matches!(reason, "MAX_TOKENS" | "CONTINUATION" | "TOO_MANY_TOOL_CALLS");
             let token =
                 filled(&candidate["continuationToken"]).filter(|_| reason == "CONTINUATION");
             draft.continuation = token.map(|token| ("continuationToken", token.to_owned()));

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use senota_config::Endpoint;
 use senota_events::{Code, Usd};
 use senota_models::Retries;
 use senota_testkit::Protocol::{self, Anthropic, Chat, Gemini, Ollama, Responses};
 use senota_testkit::{Reply, assert_has, say};
 use serde_json::{Value, json};
 
-use crate::{Talk, events, every_way};
+use crate::{Talk, endpoint, events};
 
 /// The error's code, and the wait before a retry if there is to be one.
 fn failure(protocol: Protocol, reply: Reply) -> (Code, Option<Duration>) {
@@ -35,7 +36,7 @@ fn each_finish_value_has_its_meaning() {
         (Gemini, "RECITATION", Err(Code::ReplyFiltered)),
         (Gemini, "MALFORMED_FUNCTION_CALL", Err(Code::StreamBroken)),
         (Gemini, "MISSING_THOUGHT_SIGNATURE", Err(Code::RequestRejected)),
-        (Gemini, "A_NEW_REASON", cut_off),
+        (Gemini, "A_NEW_REASON", whole),
     ];
     cases.extend(Protocol::ALL.map(|protocol| (protocol, "length", cut_off)));
     cases.extend(
@@ -129,6 +130,16 @@ fn a_lasting_refusal_is_named_and_not_retried() {
 }
 
 #[test]
+fn only_a_local_server_that_drops_a_used_connection_is_asked_again_unseen() {
+    for is_local in [true, false] {
+        let mut talk = Talk::new(Chat, "p/m", [say("One"), Reply::HangUp, say("Two")]);
+        talk.connect(Endpoint { is_local, ..endpoint(Chat, "p", &talk.server.url) });
+        talk.step();
+        assert_eq!(talk.ask().err().map(|e| e.code()), (!is_local).then_some(Code::StreamBroken));
+    }
+}
+
+#[test]
 fn geminis_delay_is_obeyed() {
     let body =
         json!({"error": {"code": 429, "details": [{}, {"retryDelay": "12.5s"}]}}).to_string();
@@ -146,7 +157,7 @@ fn a_router_passes_on_what_it_was_told() {
 
 #[test]
 fn gemini_is_asked_for_the_rest_but_not_for_ever() {
-    for (_, stream) in every_way().filter(|(protocol, _)| *protocol == Gemini) {
+    for stream in [true, false] {
         let unfinished = Reply::Text("One ".into(), "CONTINUATION");
         let mut talk =
             Talk { stream, ..Talk::new(Gemini, "p/m", [unfinished.clone(), say("two")]) };

@@ -1,5 +1,6 @@
 //! Schemas, rewritten for each service.
 
+use senota_models::NativeTool;
 use senota_testkit::Protocol::{self, Anthropic, Chat, Gemini, Ollama, Responses};
 use senota_testkit::say;
 use serde_json::{Value, json};
@@ -26,7 +27,7 @@ fn with_field(field: &Value) -> Value {
 /// What is sent for `schema`, which is a tool's too. The mock must accept both.
 fn sent(protocol: Protocol, model: &str, schema: &Value) -> Option<Value> {
     let mut talk = Talk::new(protocol, model, [say("{}")]);
-    talk.tools.push(senota_models::NativeTool { input_schema: schema.clone(), ..tool("read") });
+    talk.tools.push(NativeTool { input_schema: schema.clone(), ..tool("read") });
     talk.schema = Some(schema.clone());
     talk.attempt().unwrap();
     talk.sent().schema().cloned()
@@ -108,6 +109,22 @@ fn only_strict_mode_turns_an_optional_field_into_a_nullable_one() {
         let sent = sent(protocol, model, &schema).unwrap();
         let allowed = [json!({"path": null}), json!({})].map(|x| jsonschema::is_valid(&sent, &x));
         assert_eq!(allowed, [model != "p/m", model == "p/m"], "{sent}");
+    }
+}
+
+#[test]
+fn a_tool_that_takes_one_of_several_objects_is_declared_with_all_their_fields() {
+    let kind = |tag: &str| json!({"$ref": "#/$defs/base", "properties": {"tag": {"const": tag}, tag: {"type": "array"}}});
+    let base = tool("read").input_schema;
+    let input_schema = json!({"oneOf": [kind("a"), kind("b")], "$defs": {"base": base}});
+    for protocol in Protocol::ALL {
+        let mut talk = Talk::new(protocol, "p/m", [say("Hi")]);
+        talk.tools.push(NativeTool { input_schema: input_schema.clone(), ..tool("read") });
+        talk.step();
+        let sent = talk.sent().body["tools"].to_string();
+        assert!(
+            ["a", "b", "tag", "path"].iter().all(|name| sent.contains(&format!("{name:?}:{{")))
+        );
     }
 }
 
