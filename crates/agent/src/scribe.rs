@@ -59,6 +59,10 @@ impl Recorder for StepRecorder<'_, '_> {
         self.scribe.commit(Durability::Written).await
     }
 
+    async fn pause(&mut self) -> Result<()> {
+        self.scribe.commit(Durability::Written).await
+    }
+
     fn show(&mut self, live: Live<'_>) {
         self.client.live(live);
     }

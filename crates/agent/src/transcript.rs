@@ -255,17 +255,20 @@ impl Transcript {
         match ending {
             Ending::Asked { question } if !self.is_speaking() => self.overhear(question),
             // A message that the model cannot take would fail every later request too.
-            Ending::Failed { error }
-                if matches!(
-                    error.code(),
-                    Code::ContextOverflow | Code::ContextTruncated | Code::ImagesUnsupported
-                ) =>
-            {
+            Ending::Failed { error } if self.was_too_much(error.code()) => {
                 if let Some(end) = self.before_request.take() {
                     self.go_back_to(end);
                 }
             }
             _ => {}
+        }
+    }
+
+    fn was_too_much(&self, failure: Code) -> bool {
+        match failure {
+            Code::ContextOverflow | Code::ContextTruncated => true,
+            Code::ImagesUnsupported | Code::RequestRejected => self.has_new_images,
+            _ => false,
         }
     }
 

@@ -1,7 +1,9 @@
 //! One request to a model: queued, reserved, recorded, sent, and tried again where that may help.
 
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use senota_actions::Toolset;
 use senota_config::{ModelId, ModelSettings, Redactor};
 use senota_events::{Amount, AttemptId, Body, Charge, Code, Live, Outcome, Reply, Result};
@@ -11,6 +13,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::listener::Listener;
+use crate::queue::Place;
 use crate::terms::{self, Traffic};
 use crate::{Prompt, Terms};
 
@@ -39,6 +42,11 @@ pub trait Recorder: Send {
 
     /// Stores an event before the step goes on.
     fn record(&mut self, event: Body) -> impl Future<Output = Result<()>> + Send;
+
+    /// Stores whatever it has held back, since the step has to wait for its turn.
+    fn pause(&mut self) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
 
     /// Shows what is arriving. If its attempt then fails, what was shown is void.
     fn show(&mut self, live: Live<'_>);
@@ -90,10 +98,7 @@ impl Step<'_> {
         self.check_fit(sent)?;
         let mut retries = Retries::default();
         loop {
-            let place = match &self.terms.lane {
-                Some(lane) => Some(self.until_cancelled(lane.enter()).await?),
-                None => None,
-            };
+            let place = self.wait_in_line(recorder).await?;
             let mut charge = self.begin(sent, purpose, *recorder.lock().await).await?;
             let attempt = charge.attempt.clone();
             let (tried, received) = self.attempt(&attempt, prompt, purpose, recorder).await;
@@ -123,6 +128,19 @@ impl Step<'_> {
             recorder.lock().await.record(failed).await?;
             self.until_cancelled(tokio::time::sleep(wait.ok_or(error)?)).await?;
         }
+    }
+
+    async fn wait_in_line(
+        &self,
+        recorder: &Mutex<&mut impl Recorder>,
+    ) -> Result<Option<Place<'_>>> {
+        let Some(lane) = &self.terms.lane else { return Ok(None) };
+        let mut entering = pin!(lane.enter());
+        if let Some(place) = entering.as_mut().now_or_never() {
+            return Ok(Some(place));
+        }
+        recorder.lock().await.pause().await?;
+        self.until_cancelled(entering).await.map(Some)
     }
 
     async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {

@@ -2,7 +2,7 @@
 
 use console::{Style, truncate_str};
 use senota_api::Firing;
-use senota_events::{Call, CallResult, Coverage, Outcome, Participant};
+use senota_events::{Call, CallResult, Coverage, Outcome, Participant, Usage};
 use serde_json::Value;
 
 use super::{Screen, inert, local_time};
@@ -66,6 +66,16 @@ pub(super) fn result(screen: Screen, base: &Style, what: &str, result: &CallResu
         facts.push(screen.text("change.more", &[("count", &more.to_string())]));
     }
     format!("{mark} {what} {}", base.clone().dim().apply_to(format!("· {}", facts.join(" · "))))
+}
+
+/// Tokens and cost, as far as they are known.
+pub(super) fn usage(screen: Screen, usage: &Usage) -> Option<String> {
+    let (input, output) = (usage.input_tokens?.to_string(), usage.output_tokens?.to_string());
+    let mut facts = vec![screen.text("turn.used", &[("input", &input), ("output", &output)])];
+    let cached = usage.cached_tokens.filter(|cached| *cached > 0).map(|cached| cached.to_string());
+    facts.extend(cached.map(|cached| screen.text("turn.cached", &[("cached", &cached)])));
+    facts.extend(usage.cost_usd.map(|cost| cost.to_string()));
+    Some(facts.join(" · "))
 }
 
 /// What a rule allows.

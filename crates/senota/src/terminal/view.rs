@@ -6,7 +6,7 @@ use console::Style;
 use senota_api::Signal;
 use senota_events::{
     ApprovalRequest, AttemptId, Body, CallResult, Code, Ending, Error, Event, Outcome, Reply,
-    Result, Stage,
+    Result, Stage, Usage,
 };
 
 use super::activity::Activity;
@@ -41,6 +41,8 @@ pub(crate) struct View {
     is_reasoning: bool,
     calls: HashMap<AttemptId, String>,
     running: Vec<AttemptId>,
+    /// What the requests so far have used.
+    usage: Option<Usage>,
     /// The first failure to write a result, which must not stop the turn halfway.
     failure: Option<Error>,
 }
@@ -63,6 +65,7 @@ impl View {
             shown: 0,
             calls: HashMap::new(),
             running: Vec::new(),
+            usage: None,
             failure: None,
         }
     }
@@ -219,6 +222,7 @@ impl View {
             Body::ModelRequested { .. }
             | Body::ModelFailed { .. }
             | Body::ModelReplied(_)
+            | Body::ArgumentsFilled(_)
             | Body::CallStarted { .. }
             | Body::CallFinished(_)
             | Body::TurnFinished(_) => self.is_own,
@@ -227,12 +231,19 @@ impl View {
         if !is_shown {
             return;
         }
+        if let Some(&used) = event.body.usage() {
+            self.usage = Some(self.usage.map_or(used, |earlier| earlier + used));
+        }
         if let (Body::ModelReplied(reply), Stdout::Person) = (&event.body, self.stdout) {
             self.stream_the_rest(&reply.prose);
         }
         self.make_room();
         self.shown = 0;
         match &event.body {
+            Body::ModelRequested { fills: Some(call), .. } => {
+                let what = self.calls.get(call).map_or("", |what| what.trim());
+                self.activity.spin(|| self.screen.text("turn.filling", &[("tool", what)]));
+            }
             Body::ModelRequested { .. } => self.show_waiting("activity.waiting"),
             Body::ModelFailed { error, retry_in_ms: Some(wait), .. } => {
                 let message = error.message(self.screen.language);
@@ -247,7 +258,12 @@ impl View {
                 self.show_running();
             }
             Body::CallFinished(result) => self.call_finished(result),
-            Body::TurnFinished(ending) => self.turn_finished(ending),
+            Body::TurnFinished(ending) => {
+                self.turn_finished(ending);
+                let used = self.usage.take_if(|_| *ending != Ending::AwaitingApproval);
+                let line = used.and_then(|used| describe::usage(self.screen, &used));
+                line.filter(|_| self.screen.stderr_is_terminal).inspect(|it| self.screen.note(it));
+            }
             _ => {}
         }
     }

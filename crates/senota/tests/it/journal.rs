@@ -157,6 +157,9 @@ fn data_of_format_1_opens_whole() {
     assert_eq!(senota.run(&["session", "search", "你好", "--json"]).lines()[0]["session"], ids[0]);
     assert_eq!(sessions[1]["participants"], serde_json::json!(["persona:Agent", "client:master"]));
 
+    let used = senota.run(&["usage", "--by", "persona", "--json"]).exits(0).lines().remove(0);
+    assert_eq!((&used["key"], &used["input_tokens"]), (&"Agent".into(), &3872.into()));
+
     senota.run(&["chat", "--session", ids[0], "again"]).exits(0);
     assert_has(&senota.model.requests()[0].body.to_string(), "Remember 你好");
 }
