@@ -75,7 +75,7 @@ impl From<TokenLevel> for Level {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Scope {
-    /// Reading sessions: lists, events, streams, search and artifacts.
+    /// Reading sessions: lists, events, streams, search, artifacts and usage.
     Read,
     /// Making, managing and talking in sessions, and deciding approvals.
     Sessions,
@@ -85,6 +85,8 @@ pub enum Scope {
     Schedules,
     /// The inbox.
     Inbox,
+    /// Reading the settings, and listing and testing providers and models.
+    Settings,
     /// The gateway, at `/v1`.
     Gateway,
 }

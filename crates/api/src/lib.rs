@@ -6,22 +6,30 @@
 mod access;
 mod daemon;
 mod inbox;
+mod models;
 mod operation;
 mod personas;
+mod providers;
 mod schedules;
 mod sessions;
+mod settings;
 mod stream;
 mod turns;
+mod usage;
 
 pub use access::*;
 pub use daemon::*;
 pub use inbox::*;
+pub use models::*;
 pub use operation::{Method, Operation, PREFIX, Page, Refusal, Route, page_size};
 pub use personas::*;
+pub use providers::*;
 pub use schedules::*;
 pub use sessions::*;
+pub use settings::*;
 pub use stream::*;
 pub use turns::*;
+pub use usage::*;
 
 /// Calls `$each!(Operation, Operation, …)` with every operation.
 #[macro_export]
@@ -31,6 +39,19 @@ macro_rules! each_operation {
             GetDaemon,
             StopDaemon,
             CheckModel,
+            GetSettings,
+            UpdateSettings,
+            ListProviders,
+            AddProvider,
+            GetProvider,
+            UpdateProvider,
+            RemoveProvider,
+            RenameProvider,
+            TestProvider,
+            ListModels,
+            UpdateModel,
+            ProbeModel,
+            GetUsage,
             GetCaller,
             ListTokens,
             CreateToken,

@@ -69,11 +69,6 @@ impl ProviderFacts<'_> {
         self.base_url.as_ref().map(view::address)
     }
 
-    /// Whether it has a table in the file.
-    pub fn is_configured(&self) -> bool {
-        self.table.is_some()
-    }
-
     /// Its former names.
     pub fn aliases(&self) -> impl Iterator<Item = &str> {
         let names = self.file.aliases.keys().map(String::as_str);

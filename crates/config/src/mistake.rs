@@ -48,9 +48,13 @@ impl Mistake {
     }
 
     fn name(&self) -> String {
+        let is_model = |part: &str| {
+            matches!(&self.path[..], [table, model, ..] if table == "models" && model == part)
+                && part.contains('/')
+        };
         let could_be_key = |part: &str| {
             part.len() > LONGEST_NAME
-                && !part.contains('/')
+                && !is_model(part)
                 && (self.is_unknown || part.contains(|c: char| c.is_ascii_digit()))
         };
         let shown = self.path.iter().map(|part| if could_be_key(part) { "…" } else { part });

@@ -31,6 +31,10 @@ impl File {
     }
 
     pub(crate) fn unknown_provider(&self, name: &str, home: &Home) -> Error {
+        if name == BUILTIN {
+            let cause = "it runs inside Senota, so it has no address, key or other name";
+            return Code::ValueInvalid.with("field", name).with("cause", cause);
+        }
         Code::ProviderUnknown
             .with("provider", self.current_name(name))
             .with("path", home.settings_file().display())

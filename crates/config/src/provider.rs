@@ -1,17 +1,19 @@
 //! Naming a model, and reaching its provider.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use senota_events::{Code, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
-use crate::Protocol;
+use crate::{Protocol, view};
 
 /// The provider that runs models inside Senota.
 pub const BUILTIN: &str = "builtin";
@@ -58,7 +60,7 @@ impl fmt::Display for ModelId {
 }
 
 /// All that is needed to reach a provider.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Endpoint {
     /// The provider's name.
     pub provider: String,
@@ -76,6 +78,33 @@ pub struct Endpoint {
     pub is_local: bool,
     /// How many requests it may be sent at once, if the user said.
     pub max_concurrent: Option<NonZeroU32>,
+}
+
+/// Tells any two endpoints apart, by a salted digest where it cannot show them.
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        static SALT: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let Self {
+            provider,
+            protocol,
+            base_url,
+            api_key,
+            timeout,
+            headers,
+            is_local,
+            max_concurrent,
+        } = self;
+        let key = api_key.as_ref().map(ExposeSecret::expose_secret);
+        let headers =
+            Vec::from_iter(headers.iter().map(|(name, text)| (name, text.expose_secret())));
+        let secrets = SALT.hash_one((base_url, key, headers));
+        let limits = (timeout, is_local, max_concurrent);
+        write!(
+            formatter,
+            "{provider} {protocol:?} {} {limits:?} {secrets:x}",
+            view::address(base_url)
+        )
+    }
 }
 
 /// Whether `url` is on this machine.

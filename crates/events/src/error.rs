@@ -37,6 +37,7 @@ pub enum Code {
     SettingsUnreadable,
     SettingsInvalid,
     SettingsUnwritable,
+    SettingNotSet,
     SecretUnreadable,
     ModelNotChosen,
     ModelNameInvalid,
@@ -76,6 +77,7 @@ pub enum Code {
     DayCapReached,
     ModelNotOffered,
     // Built-in models
+    ModelNotBuiltIn,
     BuiltinUnknown,
     BuiltinNotFound,
     BuiltinDownloadFailed,

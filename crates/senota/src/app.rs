@@ -4,7 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use senota_api::{Caller, Page};
+use secrecy::ExposeSecret;
+use senota_api::{Caller, GetSettings, Page, Variables};
 use senota_config::{Environment, Home, Settings};
 use senota_events::Result;
 use senota_service::{Perform, Role, Service};
@@ -30,7 +31,7 @@ impl App {
         Ok(Self { screen, environment, home, settings: OnceCell::new(), link: RefCell::default() })
     }
 
-    /// Read only when they are needed, so that a mistake in them cannot keep a daemon running.
+    /// Read only when they are needed, so that a mistake in them cannot keep a daemon from stopping.
     pub(crate) fn settings(&self) -> Result<&Arc<Settings>> {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
@@ -38,6 +39,29 @@ impl App {
         let settings = Settings::load(self.home.clone(), self.environment.clone())?;
         settings.warnings().iter().for_each(|warning| self.screen.warning(warning));
         Ok(self.settings.get_or_init(|| Arc::new(settings)))
+    }
+
+    /// Warns of a bad edit, and goes on with the last good settings if a daemon still has them.
+    pub(crate) async fn check_settings(&self) -> Result<()> {
+        let Err(error) = self.settings() else { return Ok(()) };
+        // With no daemon, whatever needs the settings fails with the same error.
+        if Record::find(&self.home).await?.is_some() {
+            self.screen.warning(&error);
+            self.screen.note(&self.screen.text("settings.last-good", &[]));
+            // A token that may not see them has no use for them either.
+            let view =
+                self.call(GetSettings {}).await.map(|view| view.settings).unwrap_or_default();
+            let (home, environment) = (self.home.clone(), self.environment.clone());
+            let _ =
+                self.settings.set(Arc::new(Settings::from_view(home, environment, &view.into())));
+        }
+        Ok(())
+    }
+
+    /// The key that this shell has for `provider`, to lend to an operation.
+    pub(crate) fn keys_for(&self, provider: &str) -> Result<Variables> {
+        let keys = self.settings()?.keys_in_environment(provider);
+        Ok(keys.map(|(_, name, key)| (name.to_owned(), key.expose_secret().to_owned())).collect())
     }
 
     pub(crate) async fn host(&self, role: Role) -> Result<(Service, Store)> {
@@ -52,13 +76,23 @@ impl App {
         if let Some(link) = &*self.link.borrow() {
             return Ok(Rc::clone(link));
         }
-        let link = if let Some(record) = Record::find(&self.home).await? {
-            Link::Daemon(Remote::new(record, self.environment.token())?)
-        } else {
-            let (service, store) = self.host(Role::Command).await?;
-            Link::Own(service, store, Caller::master())
+        let link = match Record::find(&self.home).await? {
+            Some(record) => Link::Daemon(Remote::new(record, self.environment.token())?),
+            None => self.own_link().await?,
         };
         Ok(Rc::clone(self.link.borrow_mut().insert(Rc::new(link))))
+    }
+
+    async fn own_link(&self) -> Result<Link> {
+        let (service, store) = self.host(Role::Command).await?;
+        Ok(Link::Own(service, store, Caller::master()))
+    }
+
+    /// Carries out the next operations in this process, even if a daemon is running.
+    pub(crate) async fn bypass_daemon(&self) -> Result<()> {
+        self.disconnect().await;
+        self.link.replace(Some(Rc::new(self.own_link().await?)));
+        Ok(())
     }
 
     pub(crate) async fn is_using_daemon(&self) -> Result<bool> {

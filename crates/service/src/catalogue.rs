@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use senota_calling::Model;
-use senota_config::{ModelId, ModelSettings, ProviderFacts, Settings, replace_file};
+use senota_config::{ModelSettings, ProviderFacts, Settings, replace_file};
 use senota_events::{Code, Result};
 use senota_models::{Listed, Provider};
 use serde_json::json;
@@ -91,16 +91,14 @@ pub(crate) async fn complete(settings: &Settings, model: &mut Model) {
         Catalogue::of(settings, &provider).keep_fresh(Arc::clone(&model.provider)).await;
     }
     if let Some(listed) = Catalogue::of(settings, &provider).find(&model.id.name) {
-        fill(&mut model.settings, settings, &model.id, &listed);
+        fill(&mut model.settings, &listed);
     }
 }
 
-pub(crate) fn fill(model: &mut ModelSettings, settings: &Settings, id: &ModelId, listed: &Listed) {
+/// Ollama's assumed window stands: what it lists is only what some client last loaded a model with.
+pub(crate) fn fill(model: &mut ModelSettings, listed: &Listed) {
     model.price = model.price.or(listed.price);
     model.images = model.images.or(listed.images);
+    model.context_window = model.context_window.or(listed.context_window);
     model.display_name = model.display_name.take().or_else(|| listed.display_name.clone());
-    if settings.model_table(id).is_none_or(|table| table.context_window.is_none()) {
-        // A window is assumed where a larger one would cost memory or lose messages.
-        model.context_window = model.context_window.into_iter().chain(listed.context_window).min();
-    }
 }

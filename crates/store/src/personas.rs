@@ -49,6 +49,13 @@ impl Store {
         self.commit(batch).await
     }
 
+    /// Changes a persona's model and nothing else.
+    pub async fn set_persona_model(&self, name: &PersonaName, model: &str) -> Result<()> {
+        let mut batch = Batch::new(Durability::Flushed);
+        batch.add("UPDATE personas SET model = ? WHERE name = ?").bind(model).bind(name.as_str());
+        self.commit(batch).await
+    }
+
     /// Removes a persona and its pairings. Its revisions stay, as its folder does.
     pub async fn remove_persona(&self, name: &PersonaName) -> Result<()> {
         let mut batch = Batch::new(Durability::Flushed);

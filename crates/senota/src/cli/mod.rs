@@ -1,9 +1,12 @@
 //! The command line's grammar and its help.
 
 mod daemon;
+mod model;
 mod persona;
+mod provider;
 mod schedule;
 mod session;
+mod settings;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -15,9 +18,12 @@ use senota_events::{ArtifactUri, Mode};
 use strum::{ParseError, VariantNames};
 
 pub(crate) use self::daemon::{DaemonCommand, TokenCommand};
+pub(crate) use self::model::{ModelCommand, Tuning};
 pub(crate) use self::persona::{PersonaCommand, Traits};
+pub(crate) use self::provider::{Connection, ProviderCommand};
 pub(crate) use self::schedule::{InboxCommand, ScheduleCommand};
 pub(crate) use self::session::SessionCommand;
+pub(crate) use self::settings::{SettingsCommand, Usage};
 
 /// A self-hosted agent workbench: any model acts through it, in a sandbox, and leaves evidence.
 #[derive(Parser)]
@@ -60,6 +66,32 @@ pub(crate) enum Command {
         #[arg(long, global = true)]
         json: bool,
     },
+    /// List, choose, tune and try models
+    Model {
+        #[command(subcommand)]
+        command: Option<ModelCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Add, change and test the services that run models
+    Provider {
+        #[command(subcommand)]
+        command: Option<ProviderCommand>,
+        /// Print one JSON object per line
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Print and change the settings
+    Settings {
+        #[command(subcommand)]
+        command: Option<SettingsCommand>,
+        /// Print JSON
+        #[arg(long, global = true)]
+        json: bool,
+    },
+    /// Sum up tokens and cost, and show today against its caps
+    Usage(Usage),
     /// Run Senota in the background, for schedules and the API
     #[command(subcommand)]
     Daemon(DaemonCommand),

@@ -3,11 +3,17 @@
 mod artifact;
 mod chat;
 mod inbox;
+mod model;
 mod persona;
+mod probe;
+mod provider;
 mod rules;
 mod schedule;
+mod secret;
 mod session;
+mod settings;
 mod token;
+mod usage;
 
 use senota_events::Result;
 
@@ -17,6 +23,10 @@ use crate::daemon;
 use crate::exit::Exit;
 
 pub(crate) async fn run(app: &App, command: Command) -> Result<Exit> {
+    if !matches!(&command, Command::Daemon(command) if !matches!(command, DaemonCommand::Status { .. }))
+    {
+        app.check_settings().await?;
+    }
     let done = match command {
         Command::Chat(arguments) => return chat::run(app, arguments).await,
         Command::Session(command) => return session::run(app, command).await,
@@ -30,6 +40,10 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<Exit> {
             DaemonCommand::Uninstall => daemon::uninstall(app),
         },
         Command::Persona { command, json } => persona::run(app, command, json).await,
+        Command::Model { command, json } => model::run(app, command, json).await,
+        Command::Provider { command, json } => provider::run(app, command, json).await,
+        Command::Settings { command, json } => settings::run(app, command, json).await,
+        Command::Usage(arguments) => usage::run(app, arguments).await,
         Command::Schedule { command, json } => schedule::run(app, command, json).await,
         Command::Token { command, json } => token::run(app, command, json).await,
         Command::Rules { command, json } => rules::run(app, command, json).await,

@@ -25,6 +25,19 @@ const TABLE: &[(&str, &str, &str, Who)] = &[
     ("GetCaller", "GET /me", "", Stranger),
     ("GetDaemon", "GET /daemon", "", Admin),
     ("CheckModel", "POST /models/check", "", Admin),
+    ("GetSettings", "GET /settings", "", Admin),
+    ("UpdateSettings", "PATCH /settings", r#"{"settings": {"budget": {"day_usd": 40}}}"#, Master),
+    ("ListProviders", "GET /providers", "", Admin),
+    ("AddProvider", "POST /providers", r#"{"name": "spare", "settings": {"based_on": "ollama"}}"#, Master),
+    ("GetProvider", "GET /providers/test", "", Admin),
+    ("UpdateProvider", "PATCH /providers/spare", r#"{"settings": {"timeout_s": 5}}"#, Master),
+    ("RenameProvider", "POST /providers/spare/rename", r#"{"to": "other"}"#, Master),
+    ("RemoveProvider", "DELETE /providers/other", "", Master),
+    ("TestProvider", "POST /providers/test/test", "", Admin),
+    ("ListModels", "GET /models?provider=test", "", Admin),
+    ("UpdateModel", "PATCH /models", r#"{"model": "test/n", "settings": {"group": "g"}}"#, Master),
+    ("ProbeModel", "POST /models/probe", r#"{"model": "test/n"}"#, Master),
+    ("GetUsage", "GET /usage?by=model", "", Admin),
     ("ListTokens", "GET /tokens", "", Master),
     ("CreateToken", "POST /tokens", r#"{"name": "more"}"#, Master),
     ("UpdateToken", "PATCH /tokens/$token", r#"{"level": "admin"}"#, Master),
@@ -164,6 +177,7 @@ fn check_against(description: &Value, operation: &Value, status: u16, body: &Val
 #[test]
 fn each_route_opens_to_its_level_and_to_none_below() {
     let senota = senota([obliging()]);
+    senota.model.publish("/v1/models", json!({"data": [{"id": "m"}]}));
     let daemon = senota.daemon();
     let description = daemon.master.get("/openapi.json").is(200);
     let paths = description["paths"].as_object().unwrap().iter();

@@ -4,13 +4,18 @@ mod daemon;
 mod fork;
 mod inbox;
 mod messages;
+mod models;
 mod participants;
 mod persona_files;
 mod personas;
+mod probe;
+mod providers;
 mod schedules;
 mod sessions;
+mod settings;
 mod tokens;
 mod turns;
+mod usage;
 
 use senota_events::{Code, Result};
 
