@@ -1,14 +1,13 @@
-//! A turn with a real built-in model, the smallest.
+//! A real built-in model, the smallest.
 
-use senota_testkit::assert_has;
+use senota_testkit::{Senota, assert_has};
+use serde_json::json;
 
 use crate::{done, senota};
 
-#[test]
-fn a_builtin_model_answers_from_a_home_with_no_settings() {
+/// The download goes to the developer's own hub cache, through their proxy, and only once.
+fn with_hub() -> Senota {
     let mut senota = senota([done()]);
-    std::fs::remove_dir_all(senota.home()).unwrap();
-    // The download goes to the developer's own hub cache, through their proxy, and only once.
     let home = std::env::home_dir().unwrap();
     senota.set("HF_HOME", home.join(".cache/huggingface"));
     for (name, value) in std::env::vars() {
@@ -17,6 +16,13 @@ fn a_builtin_model_answers_from_a_home_with_no_settings() {
             senota.set(&name, value);
         }
     }
+    senota
+}
+
+#[test]
+fn a_builtin_model_answers_from_a_home_with_no_settings() {
+    let senota = with_hub();
+    std::fs::remove_dir_all(senota.home()).unwrap();
 
     let question = "What is the capital of France?";
     let run =
@@ -29,6 +35,22 @@ fn a_builtin_model_answers_from_a_home_with_no_settings() {
 }
 
 #[test]
+fn a_pulled_model_is_probed_as_text_only_and_held_to_schemas() {
+    const MODEL: &str = "builtin/smollm2-135m";
+    let senota = with_hub();
+    senota.run(&["model", "pull", MODEL]).exits(0);
+    assert!(senota.home().join("models/smollm2-135m-q8_0.gguf").is_file());
+
+    senota.configure(&format!("[models.\"{MODEL}\"]\ncontext_window = 256\n"));
+    let probed = senota.run(&["model", "probe", MODEL, "--json"]).exits(0).lines().remove(0);
+
+    assert_eq!(
+        probed["scorecard"]["recommended"],
+        json!({"tool_format": "text", "constrained_json": true, "context_window": 256, "images": false})
+    );
+}
+
+#[test]
 fn a_file_that_is_no_model_is_named() {
     let senota = senota([done()]);
     senota.write("fake.gguf", "not a model");
@@ -36,5 +58,6 @@ fn a_file_that_is_no_model_is_named() {
         [("builtin/./fake.gguf", "builtin_unusable"), ("builtin/./no.gguf", "builtin_not_found")]
     {
         assert_has(&senota.run(&["chat", "--model", model, "hi"]).exits(1).stderr, error);
+        assert_has(&senota.run(&["model", "pull", model]).exits(1).stderr, error);
     }
 }
