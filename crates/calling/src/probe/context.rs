@@ -171,7 +171,7 @@ impl Search<'_, '_> {
         let found = &mut self.found;
         match error.code() {
             Code::ContextTruncated => {
-                (found.less_than, found.truncates_silently) = (Some(size), true)
+                (found.less_than, found.truncates_silently) = (Some(size), true);
             }
             Code::ContextOverflow => {
                 let stated = error.detail("cause").and_then(stated_limit);

@@ -253,7 +253,7 @@ async fn a_lost_start_casts_doubt_on_the_catalogue_unless_the_server_counted_it_
         [(Overflow::Forgets, false, 32_768), (Overflow::CutsStart, true, 0)]
     {
         let listed = listing(32_768);
-        let card = score(Server { overflow, hides_usage, listed, ..Server::default() }).await;
+        let card = score(Server { overflow, listed, hides_usage, ..Server::default() }).await;
         assert_eq!(card.recommended.context_window, NonZeroU32::new(window));
         assert_eq!((card.context.lost_at, card.context.truncates_silently), (Some(5000), false));
         assert_eq!(card.usage.input_tokens.is_none(), hides_usage);
