@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 use serde_json::Value as Json;
 use toml_edit::{Document, DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 
+use crate::random_token;
+
 const BOM: &str = "\u{feff}";
 /// Tables below `[providers.NAME]` are written on one line.
 const DEEPEST_HEADING: usize = 2;
@@ -19,23 +21,36 @@ pub(crate) struct Text {
 impl Text {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let document = text.trim_start_matches(BOM).replace("\r\n", "\n").parse().ok()?;
-        let mut text =
-            Self { document, has_bom: text.starts_with(BOM), has_crlf: text.contains("\r\n") };
-        // A file of comments alone: they stay on top.
-        if text.document.is_empty() {
-            let comments = text.document.trailing().as_str().unwrap_or_default().trim_end();
-            if !comments.is_empty() {
-                let comments = format!("{comments}\n");
-                text.document.decor_mut().set_prefix(comments);
-                text.document.set_trailing("");
-            }
-        }
-        Some(text)
+        Some(Self { document, has_bom: text.starts_with(BOM), has_crlf: text.contains("\r\n") })
     }
 
     /// Sets a value, and makes the tables above it. A comment beside the old value stays.
     pub(crate) fn set(&mut self, path: &[&str], value: &Json) {
         let Some((name, above)) = path.split_last() else { return };
+        let opening = self.take_opening_comments();
+        self.put(above, name, to_toml(value));
+        if let Some(opening) = opening {
+            self.replace_with(&(opening + self.document.to_string().trim_start()));
+        }
+    }
+
+    /// What is added to a file with no value above its tables would go above their comments too.
+    fn take_opening_comments(&mut self) -> Option<String> {
+        let text = self.document.to_string();
+        let (opening, rest) = text.split_once("\n\n").unwrap_or((text.trim_end(), ""));
+        let is_comment = opening.starts_with('#') && opening.lines().all(|l| l.starts_with('#'));
+        if !is_comment || !self.document.get_values().is_empty() {
+            return None;
+        }
+        self.replace_with(&format!("\n{rest}"));
+        Some(format!("{opening}\n\n"))
+    }
+
+    fn replace_with(&mut self, text: &str) {
+        self.document = text.parse().expect("only whole entries or comments were added or cut");
+    }
+
+    fn put(&mut self, above: &[&str], name: &str, mut value: Value) {
         let mut item = self.document.as_item_mut();
         for (depth, name) in above.iter().enumerate() {
             let has_heading = item.is_table() && depth < DEEPEST_HEADING;
@@ -46,7 +61,6 @@ impl Text {
             }
         }
         let Some(table) = item.as_table_like_mut() else { return };
-        let mut value = to_toml(value);
         match table.get_mut(name) {
             Some(old) => {
                 if let Some(old) = old.as_value() {
@@ -65,22 +79,50 @@ impl Text {
 
     /// Gives a table a heading, so that it is there even with nothing in it.
     pub(crate) fn make_table(&mut self, path: &[&str]) {
-        const STAND_IN: &str = "";
-        let inside = [path, &[STAND_IN]].concat();
-        self.set(&inside, &Json::Bool(true));
-        self.remove(&inside);
+        if self.find(path).is_none() {
+            self.set(&[path, &[""]].concat(), &Json::Bool(true));
+        }
+        let Some(item) = self.find(path) else { return };
+        item.as_table_like_mut().map(|table| table.remove(""));
+        if let Some(table) = item.as_table_mut().filter(|table| table.is_empty()) {
+            table.set_implicit(false);
+            table.set_dotted(false);
+        }
     }
 
+    /// Removes a setting or a table. The comments above it stay, since they may be of something else.
     pub(crate) fn remove(&mut self, path: &[&str]) {
         let Some((name, above)) = path.split_last() else { return };
-        let Some(item) = self.find(above) else { return };
-        let removed = item.as_table_like_mut().and_then(|table| table.remove(name));
+        let Some(parent) = self.find(above) else { return };
+        let has_own_line = parent.is_table();
+        let Some(parent) = parent.as_table_like_mut() else { return };
+        // Comments belong to the line below them, so that line is marked and cut from the text.
+        let mark = format!("# {}", random_token());
+        match parent.get_mut(name) {
+            None => return,
+            Some(Item::Table(table)) if !table.is_implicit() && !table.is_dotted() => {
+                table.clear();
+                table.decor_mut().set_suffix(&mark);
+            }
+            Some(Item::Value(value)) if has_own_line => {
+                *value = Value::from(true).decorated("", &mark);
+            }
+            Some(_) => drop(parent.remove(name)),
+        }
+        let text = self.document.to_string();
+        if let Some((before, after)) = text.split_once(&mark) {
+            let before = &before[..before.rfind('\n').map_or(0, |at| at + 1)];
+            let after = after.strip_prefix('\n').unwrap_or(after);
+            let closes_gap =
+                before.ends_with("\n\n") && (after.is_empty() || after.starts_with('\n'));
+            self.replace_with(&format!(
+                "{}{after}",
+                &before[..before.len() - usize::from(closes_gap)]
+            ));
+        }
         // A provider or a model outlives its last setting.
-        if let (Some(table), DEEPEST_HEADING, Some(_)) =
-            (item.as_table_mut(), above.len(), &removed)
-        {
-            table.set_implicit(false);
-            table.set_dotted(table.is_dotted() && !table.is_empty());
+        if above.len() == DEEPEST_HEADING {
+            self.make_table(above);
         }
     }
 

@@ -217,6 +217,13 @@ fn apply(text: &mut Text, path: &[&str], patch: &Value, shown: &Value) -> Result
                 text.make_table(path);
             }
             for (name, value) in fields {
+                let is_same_header = |other: &&String| {
+                    matches!(path, [.., "headers"]) && other.eq_ignore_ascii_case(name)
+                };
+                let name = shown
+                    .as_object()
+                    .and_then(|set| set.keys().find(is_same_header))
+                    .unwrap_or(name);
                 apply(text, &[path, &[name]].concat(), value, &shown[name])?;
             }
         }

@@ -89,7 +89,7 @@ fn place_of(name: &str) -> Option<&'static str> {
 /// Says in the user's terms what the parser would say in TOML's.
 fn advice_on_syntax(text: &str, offset: usize) -> Option<String> {
     let start = text.get(..offset)?.rfind('\n').map_or(0, |at| at + 1);
-    let line = text[start..].lines().next()?.trim();
+    let line = text[start..].lines().next()?.trim_ascii();
     let value = line.split_once('=').map_or("", |(_, value)| value.trim_start());
     let word = value.split([' ', '#']).next().unwrap_or_default().to_lowercase();
     let digits = word.trim_end_matches(['k', 'm']);
@@ -98,6 +98,10 @@ fn advice_on_syntax(text: &str, offset: usize) -> Option<String> {
         () if value.starts_with(['“', '”', '‘', '’', '„']) => {
             "the quotes are curly; use straight ones, as in \"text\"".to_owned()
         }
+        () if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '＝', '［']) => {
+            "it has a space or sign that only looks like the usual one; type it again".to_owned()
+        }
+        () if line.starts_with("```") => "remove this fence, which came from Markdown".to_owned(),
         () if line.starts_with("[models.") && !line.contains(['"', '\'']) => {
             "put the model's name in quotes, as in [models.\"provider/model\"]".to_owned()
         }

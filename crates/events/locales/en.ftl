@@ -25,8 +25,8 @@ settings_unwritable = Cannot update { $path }: { $cause }
     .hint = Make its folder writable. Until then, api_key_env keeps a key out of the file.
 setting_not_set = { $key } is not set.
     .hint = `senota settings` prints all that are.
-secret_unreadable = The key of provider { $provider } cannot be decrypted.
-    .hint = Restore SENOTA_SECRET_KEY or data/secret.key, or type the key into { $path } again.
+secret_unreadable = The key or a header of provider { $provider } cannot be decrypted.
+    .hint = Restore SENOTA_SECRET_KEY or data/secret.key, or type it into { $path } again.
 model_not_chosen = No model is chosen.
     .hint =
         Run one of these:
@@ -34,7 +34,7 @@ model_not_chosen = No model is chosen.
           senota chat --model ollama/MODEL "Hello"
           OPENAI_API_KEY=KEY senota chat --model openai/MODEL "Hello"
           OPENROUTER_API_KEY=KEY senota chat --model openrouter/VENDOR/MODEL "Hello"
-        To keep a choice, put default_model = "builtin/smollm2" on the first line of { $path }.
+        `senota model default builtin/smollm2` keeps a choice, as default_model in { $path }.
 model_name_invalid = "{ $model }" is not of the form provider/model.
     .hint = Put the provider first, as in builtin/smollm2 or openrouter/vendor/name.
 provider_unknown = There is no provider named { $provider }.
@@ -58,7 +58,7 @@ variable_would_move = This change would send the key in { $variable } somewhere 
 api_key_invalid = The key of provider { $provider } has spaces or characters that no key has.
     .hint = Paste it again, or remove api_key from { $path } if the server needs none.
 api_key_missing = Provider { $provider } needs a key, and { $variable } is not set.
-    .hint = Set { $variable }, or add api_key under [providers.{ $provider }] in { $path }.
+    .hint = Set { $variable }, or store a key in { $path } with `senota provider set { $provider } --key`.
 
 provider_unreachable = Cannot reach { $provider } at { $url }: { $cause }
     .hint = Check that the server is running and that base_url is right.
@@ -72,8 +72,8 @@ retry_too_late = { $provider } asks for a wait of { $seconds } seconds: { $cause
     .hint = Go on after that with `senota chat --continue "Go on"`, or choose another --model.
 stream_broken = The reply from { $provider } broke off: { $cause }
     .hint = Nothing of it was used. Try again, and look at the server's log if it goes on.
-reply_invalid = { $provider } did not answer as a Chat Completions server: { $cause }
-    .hint = Check base_url ({ $url }). It usually ends in /v1.
+reply_invalid = { $provider } did not answer in the protocol that it is set to: { $cause }
+    .hint = Check its protocol, and base_url ({ $url }). That usually ends in /v1.
 reply_too_large = The reply from { $provider } is larger than { $limit } MB.
     .hint = Set max_output_tokens for this model.
 reply_filtered = The content filter of { $provider } stopped the reply.

@@ -25,7 +25,7 @@ settings_unwritable = 无法更新 { $path }：{ $cause }
     .hint = 请让它所在的目录可写。在此之前，可用 api_key_env 避免把密钥写进文件。
 setting_not_set = 未设置 { $key }。
     .hint = `senota settings` 会列出所有已设置的项。
-secret_unreadable = 无法解密服务商 { $provider } 的密钥。
+secret_unreadable = 无法解密服务商 { $provider } 的密钥或请求头。
     .hint = 请恢复 SENOTA_SECRET_KEY 或 data/secret.key，或在 { $path } 中重新填写密钥。
 model_not_chosen = 尚未选择模型。
     .hint =
@@ -34,7 +34,7 @@ model_not_chosen = 尚未选择模型。
           senota chat --model ollama/MODEL "你好"
           OPENAI_API_KEY=KEY senota chat --model openai/MODEL "你好"
           OPENROUTER_API_KEY=KEY senota chat --model openrouter/VENDOR/MODEL "你好"
-        如需保存选择，请在 { $path } 的第一行写入 default_model = "builtin/smollm2"。
+        `senota model default builtin/smollm2` 可将选择保存为 { $path } 中的 default_model。
 model_name_invalid = “{ $model }”不是“服务商/模型”的形式。
     .hint = 请把服务商写在前面，例如 builtin/smollm2 或 openrouter/vendor/name。
 provider_unknown = 没有名为 { $provider } 的服务商。
@@ -58,7 +58,7 @@ variable_would_move = 此修改会把 { $variable } 中的密钥通过服务商 
 api_key_invalid = 服务商 { $provider } 的密钥含有空格或不应出现的字符。
     .hint = 请重新粘贴；如果服务不需要密钥，请从 { $path } 中删除 api_key。
 api_key_missing = 服务商 { $provider } 需要密钥，但未设置 { $variable }。
-    .hint = 请设置 { $variable }，或在 { $path } 的 [providers.{ $provider }] 下添加 api_key。
+    .hint = 请设置 { $variable }，或用 `senota provider set { $provider } --key` 把密钥保存到 { $path }。
 
 provider_unreachable = 无法连接 { $provider }（{ $url }）：{ $cause }
     .hint = 请确认服务正在运行，且 base_url 正确。
@@ -72,8 +72,8 @@ retry_too_late = { $provider } 要求等待 { $seconds } 秒：{ $cause }
     .hint = 请届时用 `senota chat --continue "继续"` 继续，或用 --model 换一个模型。
 stream_broken = { $provider } 的回复中断了：{ $cause }
     .hint = 这条回复未被采用。请重试；如果反复出现，请查看服务端日志。
-reply_invalid = { $provider } 的响应不符合 Chat Completions 协议：{ $cause }
-    .hint = 请检查 base_url（{ $url }），它通常以 /v1 结尾。
+reply_invalid = { $provider } 的响应不符合所设置的协议：{ $cause }
+    .hint = 请检查 protocol 和 base_url（{ $url }），后者通常以 /v1 结尾。
 reply_too_large = { $provider } 的回复超过了 { $limit } MB。
     .hint = 请为该模型设置 max_output_tokens。
 reply_filtered = 回复被 { $provider } 的内容过滤器拦截。

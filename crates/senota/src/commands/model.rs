@@ -53,6 +53,7 @@ async fn list(app: &App, provider: Option<String>) -> Result<Vec<Model>> {
         let id = format!("{BUILTIN}/{}", preset.name);
         if models.iter().all(|model| model.id != id) {
             models.push(Model {
+                display_name: preset.repository.rsplit('/').next().map(str::to_owned),
                 id,
                 group: BUILTIN.to_owned(),
                 is_local: true,

@@ -61,6 +61,10 @@ fn choices(screen: Screen, settings: &Settings) -> Vec<Choice<'_>> {
     });
     let ready_made = (READY_MADE.iter())
         .filter(|provider| settings.configured_providers().all(|name| name != provider.name))
+        // One that was renamed is among the configured.
+        .filter(|provider| {
+            settings.provider(provider.name).is_ok_and(|now| now.name == provider.name)
+        })
         .map(|provider| Choice {
             provider: provider.name,
             model: None,

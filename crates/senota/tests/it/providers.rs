@@ -79,7 +79,7 @@ fn secrets_are_piped_in_encrypted_sent_and_redacted_and_changes_apply_live() {
     assert_has(&senota.model.heard(), "platform [senota:redacted]");
     assert!(!holds(&senota.home(), KEY) && !holds(&senota.home(), OTHER_KEY));
 
-    for (change, team) in [("--header X-Team=web", Some("web")), ("--unset headers.X-Team", None)] {
+    for (change, team) in [("--header x-team=web", Some("web")), ("--unset headers.x-TEAM", None)] {
         run(&senota, &format!("provider set work {change}")).exits(0);
         run(&senota, "chat -m work/m hi").exits(0);
         assert_eq!(header(&senota.model, "x-team").as_deref(), team);
@@ -204,7 +204,8 @@ fn a_renamed_ready_made_provider_is_the_same_service_under_both_names() {
     }
     // Its old name must not fall back to the ready-made service.
     run(&senota, "provider remove proxy").exits(0);
-    assert_has(&run(&senota, "chat --continue hi").exits(1).stderr, "no provider named proxy");
+    let checked = senota.daemon().master.post("/models/check", json!({"model": "deepseek/m"}));
+    assert_has(&checked.refuses(422, "provider_unknown"), "no provider named proxy");
 }
 
 #[test]
@@ -221,7 +222,7 @@ fn a_catalogue_is_fetched_only_when_asked_and_fills_what_the_settings_leave_open
     let model = listed(&senota, "model", "id", "work/m");
     assert_eq!(model["price"], json!({"input": 2.0, "output": 2.0}));
     assert_eq!((&model["context_window"], &model["display_name"]), (&json!(9000), &json!("Mine")));
-    run(&senota, "provider set work --base-url http://127.0.0.1:1/v1").exits(0);
+    run(&senota, &format!("provider set work --base-url {}/other", senota.model.url)).exits(0);
     assert_eq!(listed(&senota, "model", "id", "work/m")["price"], Value::Null);
 }
 
@@ -230,7 +231,8 @@ fn a_provider_that_fails_its_test_is_a_bad_gateway() {
     let senota = senota([done()]);
     let daemon = senota.daemon();
     daemon.master.post("/providers/test/test", json!({})).refuses(502, "model_not_found");
-    daemon.master.post("/providers/gemini/test", json!({})).refuses(409, "api_key_missing");
+    senota.model.publish("/v1/models", json!({"no": "list"}));
+    daemon.master.post("/providers/test/test", json!({})).refuses(502, "reply_invalid");
 }
 
 #[test]
@@ -275,7 +277,10 @@ fn a_probe_prints_a_scorecard_and_saves_only_when_told_to() {
     let mut terminal = senota.terminal(&["model", "probe", "test/m"]);
     terminal.answer("Save them?", "y\r");
     terminal.exits(0);
-    assert_has(&saved(&senota), "[models.\"test/m\"]\ntool_format = \"text\"\nconstrained_json = false");
+    assert_has(
+        &saved(&senota),
+        "[models.\"test/m\"]\ntool_format = \"text\"\nconstrained_json = false",
+    );
 
     let probed = run(&senota, "model probe test/n --save --json").exits(0).lines().remove(0);
     assert_eq!(probed["scorecard"]["text_calls"]["clean"], 0);

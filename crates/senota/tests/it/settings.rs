@@ -59,10 +59,8 @@ fn a_key_stays_out_of_prompts_journals_and_output() {
 #[test]
 fn a_key_in_the_environment_goes_only_to_the_provider_that_was_named() {
     let mut senota = senota([done()]);
-    assert_has(
-        &senota.run(&["chat", "-m", "openrouter/a/b", "hi"]).exits(1).stderr,
-        "OPENROUTER_API_KEY is not set",
-    );
+    let checked = senota.daemon().master.post("/models/check", json!({"model": "openrouter/a/b"}));
+    assert_has(&checked.refuses(409, "api_key_missing"), "OPENROUTER_API_KEY is not set");
 
     senota.set("OPENROUTER_API_KEY", KEY);
     senota.configure(&format!("[providers.openrouter]\nbase_url = \"{}\"\n", senota.model.url));
@@ -284,4 +282,35 @@ fn no_view_shows_a_secret_and_saving_one_back_changes_nothing() {
     api.post("/providers", json!({"name": "copy", "settings": providers[1]["settings"]}))
         .refuses(422, "value_invalid");
     assert_eq!(saved(&senota), before);
+}
+
+#[test]
+fn comments_stay_where_they_are_whatever_is_added_or_removed() {
+    let senota = senota([done()]);
+    let (a, b) =
+        ("[providers.a]\nbased_on = \"ollama\"\n", "[providers.b]\nbased_on = \"ollama\"\n");
+    for (before, command, after) in [
+        ("# Mine.\n".to_owned(), "provider add a --based-on ollama", format!("# Mine.\n\n{a}")),
+        (
+            format!("# Mine.\n\n# Of a.\n{a}"),
+            "model default a/m",
+            format!("# Mine.\n\ndefault_model = \"a/m\"\n\n# Of a.\n{a}"),
+        ),
+        (format!("{a}# local = true\n\n{b}"), "provider remove b", format!("{a}# local = true\n")),
+        (format!("{a}\n[models.\"a/m\"]\nimages = true\n\n{b}"), "provider remove a", b.to_owned()),
+        (
+            format!("{a}# Why.\nheaders = {{\n  X-Title = \"t\",\n}} # gone\nlocal = true\n"),
+            "provider set a --unset headers",
+            format!("{a}# Why.\nlocal = true\n"),
+        ),
+        (
+            "# Mine.\nproviders.ollama.local = true\n".to_owned(),
+            "provider set ollama --unset local",
+            "# Mine.\n\n[providers.ollama]\n".to_owned(),
+        ),
+    ] {
+        senota.write("../.senota/config.toml", before);
+        run(&senota, command).exits(0);
+        assert_eq!(saved(&senota).trim_start(), after, "{command}");
+    }
 }

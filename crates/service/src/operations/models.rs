@@ -20,10 +20,11 @@ fn describe(settings: &Settings, id: &ModelId, listed: Option<&Listed>) -> Resul
     if let Some(listed) = listed {
         catalogue::fill(&mut known, listed);
     }
+    let is_said = |text: &String| !text.trim().is_empty();
     Ok(Model {
         id: id.to_string(),
-        display_name: known.display_name,
-        group: known.group.unwrap_or_else(|| id.provider.clone()),
+        display_name: known.display_name.filter(is_said),
+        group: known.group.filter(is_said).unwrap_or_else(|| id.provider.clone()),
         is_default: settings.default_model() == Some(id),
         is_local: settings.is_local(id),
         context_window: known.context_window,
