@@ -27,7 +27,8 @@ impl Text {
     /// Sets a value, and makes the tables above it. A comment beside the old value stays.
     pub(crate) fn set(&mut self, path: &[&str], value: &Json) {
         let Some((name, above)) = path.split_last() else { return };
-        let opening = self.take_opening_comments();
+        let goes_first = above.is_empty() || self.document.is_empty();
+        let opening = goes_first.then(|| self.take_opening_comments()).flatten();
         self.put(above, name, to_toml(value));
         if let Some(opening) = opening {
             self.replace_with(&(opening + self.document.to_string().trim_start()));
@@ -42,7 +43,7 @@ impl Text {
         if !is_comment || !self.document.get_values().is_empty() {
             return None;
         }
-        self.replace_with(&format!("\n{rest}"));
+        self.replace_with(&if rest.is_empty() { String::new() } else { format!("\n{rest}") });
         Some(format!("{opening}\n\n"))
     }
 
@@ -61,19 +62,16 @@ impl Text {
             }
         }
         let Some(table) = item.as_table_like_mut() else { return };
-        match table.get_mut(name) {
-            Some(old) => {
-                if let Some(old) = old.as_value() {
-                    *value.decor_mut() = old.decor().clone();
-                }
-                *old = value.into();
+        if let Some(old) = table.get_mut(name) {
+            if let Some(old) = old.as_value() {
+                *value.decor_mut() = old.decor().clone();
             }
-            None => {
-                table.insert(name, value.into());
-                if let Some(inline) = item.as_inline_table_mut().filter(|t| is_one_line(t)) {
-                    inline.fmt();
-                }
-            }
+            *old = value.into();
+            return;
+        }
+        table.insert(name, value.into());
+        if let Some(inline) = item.as_inline_table_mut().filter(|table| is_one_line(table)) {
+            inline.fmt();
         }
     }
 

@@ -152,16 +152,16 @@ impl Editor {
         let mut text = Text::parse(&saved).ok_or_else(|| self.unwritable("it is not TOML"))?;
 
         let before = self.sealed(&mut text, in_file)?;
-        let patch = change(&before, &mut text)?;
+        let sent = change(&before, &mut text)?;
         let after = self.sealed(&mut text, |mistake| mistake.in_change())?;
         let (known, doubts) = (before.doubts(), after.doubts());
         if let Some(doubt) = doubts.iter().find(|new| known.iter().all(|old| old.path != new.path))
-            && !patch.is_null()
+            && !sent.is_null()
         {
             return Err(doubt.in_change());
         }
         exposure::check(&before, &after, |provider| {
-            self.owns_variables && patch["providers"][provider]["api_key_env"].is_string()
+            self.owns_variables && sent["providers"][provider]["api_key_env"].is_string()
         })?;
 
         let text = text.to_string();
@@ -204,12 +204,12 @@ fn models_of<'a>(file: &'a File, provider: &'a str) -> impl Iterator<Item = &'a 
     file.models.keys().filter(move |model| file.current_name(&model.provider) == provider)
 }
 
-/// Writes what `patch` has at `path` and the view, which has `shown` there, does not.
-fn apply(text: &mut Text, path: &[&str], patch: &Value, shown: &Value) -> Result<(), Mistake> {
+/// Writes what `change` has at `path` and the view, which has `shown` there, does not.
+fn apply(text: &mut Text, path: &[&str], change: &Value, shown: &Value) -> Result<(), Mistake> {
     let is_key = matches!(path, ["providers", _, "api_key"]);
     let is_secret =
         is_key || matches!(path, ["providers", _, "headers", name] if headers::is_sensitive(name));
-    match patch {
+    match change {
         Value::Null if shown.is_null() => check_known(path)?,
         Value::Null => text.remove(path),
         Value::Object(fields) if path.len() < DEEPEST => {
@@ -227,7 +227,7 @@ fn apply(text: &mut Text, path: &[&str], patch: &Value, shown: &Value) -> Result
                 apply(text, &[path, &[name]].concat(), value, &shown[name])?;
             }
         }
-        _ if patch == shown || patch.is_number() && patch.as_f64() == shown.as_f64() => {}
+        _ if change == shown || change.is_number() && change.as_f64() == shown.as_f64() => {}
         // A form that cannot show a secret sends it back blank.
         Value::String(value) if is_secret && value.trim().is_empty() => {}
         // Taking an encrypted secret would let a copy of the file be decrypted.
@@ -237,7 +237,7 @@ fn apply(text: &mut Text, path: &[&str], patch: &Value, shown: &Value) -> Result
         Value::String(key) if is_key && !key.trim().chars().all(|c| c.is_ascii_graphic()) => {
             return Err(Mistake::at(path, "has spaces or characters that no key has"));
         }
-        _ => text.set(path, patch),
+        _ => text.set(path, change),
     }
     Ok(())
 }

@@ -96,7 +96,7 @@ impl fmt::Debug for Endpoint {
         } = self;
         let key = api_key.as_ref().map(ExposeSecret::expose_secret);
         let headers =
-            Vec::from_iter(headers.iter().map(|(name, text)| (name, text.expose_secret())));
+            headers.iter().map(|(name, text)| (name, text.expose_secret())).collect::<Vec<_>>();
         let secrets = SALT.hash_one((base_url, key, headers));
         let limits = (timeout, is_local, max_concurrent);
         write!(

@@ -65,7 +65,7 @@ pub(crate) struct Tuning {
     /// How hard it thinks, in the provider's word, such as none, low or high
     #[arg(long, value_name = "EFFORT")]
     pub reasoning_effort: Option<String>,
-    /// Dollars for a million tokens, as INPUT/OUTPUT[/CACHED_INPUT[/CACHE_WRITE]]
+    /// Dollars for a million tokens, as in/out, or in/out/cached/cache-write
     #[arg(long, value_parser = price)]
     pub price: Option<Price>,
     /// Remove a setting, such as temperature, or all; may be repeated

@@ -14,7 +14,7 @@ pub(crate) enum ProviderCommand {
     Set {
         #[command(flatten)]
         connection: Connection,
-        /// Remove a setting, such as api_key or headers.X-Team; may be repeated
+        /// Remove a setting, such as `api_key` or headers.X-Team; may be repeated
         #[arg(long, value_name = "SETTING")]
         unset: Vec<String>,
     },
@@ -41,7 +41,7 @@ pub(crate) enum ProviderCommand {
 pub(crate) struct Connection {
     /// Its name in provider/model
     pub name: String,
-    /// Its address, such as http://127.0.0.1:8080/v1
+    /// Its address, such as `http://127.0.0.1:8080/v1`
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// openai-chat (the usual one), openai-responses, anthropic, gemini or ollama

@@ -14,7 +14,7 @@ pub(crate) enum SettingsCommand {
     },
     /// Change a setting
     Set {
-        /// The setting, such as budget.day_usd
+        /// The setting, such as `budget.day_usd`
         key: String,
         /// Its value; a list is written as JSON
         #[arg(allow_hyphen_values = true)]

@@ -63,7 +63,7 @@ fn typed(text: String) -> Value {
 
 fn patch(path: &[String], value: Value) -> Map<String, Value> {
     match path.iter().rev().fold(value, |inner, name| json!({name: inner})) {
-        Value::Object(patch) => patch,
+        Value::Object(fields) => fields,
         _ => Map::new(),
     }
 }

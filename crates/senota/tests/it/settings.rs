@@ -229,7 +229,9 @@ fn processes_that_write_at_once_lose_nothing() {
     let writers: Vec<_> =
         models.iter().map(|model| senota.spawn(&["model", "set", model, "--group", "g"])).collect();
 
-    writers.into_iter().for_each(|writer| drop(writer.wait().exits(0)));
+    for writer in writers {
+        writer.wait().exits(0);
+    }
     assert_eq!(saved(&senota).matches("group = \"g\"").count(), models.len());
 }
 
