@@ -1,6 +1,6 @@
 //! Takes a secret from a person or a pipe, since arguments end up in history and in `ps`.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use rustix::termios::{self, LocalModes, OptionalActions};
 use senota_events::{Code, Result};
@@ -26,6 +26,9 @@ pub(super) async fn ask(prompt: String) -> Result<String> {
     set(&hidden)?;
     let typed = cancel.run_until_cancelled(ask_line(prompt)).await;
     set(&shown)?;
+    if typed.is_none() {
+        let _ = writeln!(io::stderr());
+    }
     typed.transpose()?.flatten().ok_or_else(|| Code::Cancelled.into())
 }
 
