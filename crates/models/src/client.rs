@@ -65,7 +65,7 @@ impl Provider for Client {
                 name.clone_into(&mut call.name);
             }
             if call.arguments.trim().is_empty() && !cut_off {
-                call.arguments = "{}".to_owned();
+                "{}".clone_into(&mut call.arguments);
             }
         }
         Ok(Completion { cut_off, usage, opaque, calls })

@@ -75,7 +75,7 @@ fn give_items(schema: &mut Value) {
                 named.values_mut().for_each(give_items);
             }
             ("anyOf" | "oneOf" | "allOf", Value::Array(list)) => {
-                list.iter_mut().for_each(give_items)
+                list.iter_mut().for_each(give_items);
             }
             ("items" | "additionalProperties", inner) => give_items(inner),
             _ => {}

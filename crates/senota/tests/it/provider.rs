@@ -46,7 +46,7 @@ fn only_what_the_user_configured_is_sent() {
     );
     assert_eq!(
         fields(&["--no-stream", "-m", "openai/m"]),
-        json!({"model": "m", "max_completion_tokens": 9})
+        json!({"model": "m", "max_completion_tokens": 9, "prompt_cache_key": senota.session()})
     );
 }
 

@@ -52,7 +52,10 @@ pub(super) fn read(request: &Request) -> Checked<Heard<'_>> {
         }
         let is_thinking = |block: &Value| block["type"] == "thinking";
         demand!(!blocks.last().is_some_and(is_thinking), "The final block cannot be `thinking`.");
-        let had_thought = |(id, _): &(&str, _)| id.ends_with(&thought_mark(request, index));
+        // Only the turn whose results are being given must keep its thinking.
+        let is_answered = index + 2 == request.messages().len();
+        let had_thought =
+            |(id, _): &(&str, _)| is_answered && id.ends_with(&thought_mark(request, index));
         demand!(
             !turn.calls.iter().any(had_thought) || blocks.first().is_some_and(is_thinking),
             "messages.{index}.content.0.type: Expected `thinking`, but found `tool_use`."

@@ -29,7 +29,7 @@ pub(super) fn read(request: &Request) -> Checked<Heard<'_>> {
         match string(&message["role"]) {
             "system" if index == 0 => heard.system = text,
             "tool" => {
-                heard.turn(true).results.push((string(&message["tool_call_id"]), text.into()))
+                heard.turn(true).results.push((string(&message["tool_call_id"]), text.into()));
             }
             role @ ("user" | "assistant") => {
                 let (turn, images) = (heard.turn(role == "user"), list(&message["images"]));
