@@ -20,13 +20,13 @@ const WEAK_CUES: &[&str] = &[
     "example:",
     "example of",
     "example call",
-    "e.g.",
     "such as",
     "like this",
     "like so",
     "format is",
     "format:",
-    "syntax",
+    "syntax is",
+    "syntax:",
     "would be",
     "would call",
     "would run",
@@ -38,7 +38,8 @@ const WEAK_CUES: &[&str] = &[
     "contains:",
     "举例",
     "例子",
-    "格式",
+    "格式是",
+    "格式如下",
 ];
 const OPENING_QUOTES: [char; 3] = ['"', '“', '「'];
 const LEAD_IN_BYTES: usize = 160;
@@ -61,21 +62,23 @@ const WEAK_RESULT_LABELS: &[&str] =
 
 /// Whether prose stops at an opening quotation mark, or in a sentence that announces an example.
 pub(crate) fn introduces_example(prose: &str) -> bool {
-    let lead_in = lead_in(prose);
-    let sentence = lead_in.rsplit(['\n', '.', '!', '?', '。']).next().unwrap_or_default();
-    prose.ends_with(OPENING_QUOTES) || EXAMPLE_CUES.iter().any(|cue| sentence.contains(cue))
+    prose.ends_with(OPENING_QUOTES) || open_sentence_holds(&lead_in(prose), EXAMPLE_CUES)
 }
 
 /// Whether prose leaves enough doubt that even a tagged call counts only at the end of the reply.
 pub(crate) fn may_introduce_example(prose: &str) -> bool {
     let lead_in = lead_in(prose);
-    let line = lead_in.rsplit(['\n', '!', '?']).next().unwrap_or_default();
-    let sentence = line.rsplit(". ").next().unwrap_or_default();
     let is_indented_code = prose.ends_with("\n\n    ") || prose.ends_with("\n\n\t");
     is_indented_code
-        || prose.ends_with(OPENING_QUOTES)
+        || introduces_example(prose)
         || prose.ends_with(['\'', '‘', '('])
-        || EXAMPLE_CUES.iter().chain(WEAK_CUES).any(|cue| sentence.contains(cue))
+        || ["an example.", "e.g.", "e.g.:"].iter().any(|end| lead_in.ends_with(end))
+        || open_sentence_holds(&lead_in, WEAK_CUES)
+}
+
+fn open_sentence_holds(lead_in: &str, cues: &[&str]) -> bool {
+    let sentence = lead_in.rsplit(['\n', '.', '!', '?', '。']).next().unwrap_or_default();
+    cues.iter().any(|cue| sentence.contains(cue))
 }
 
 /// Whether prose stops in the middle of a sentence.

@@ -84,8 +84,10 @@ impl Draft {
             }
         };
         problems.truncate(MAX_PROBLEMS);
-        let is_fillable = !(problems.is_empty() && after.is_empty())
-            && !(met_limit || is_beyond_filling)
+        let needs_arguments = !problems.is_empty() || !after.is_empty();
+        let is_fillable = needs_arguments
+            && !met_limit
+            && !is_beyond_filling
             && schema.is_some_and(|schema| schema.check_itself().is_none());
         Call {
             name: tool.map_or(name, |tool| tool.name.clone()),

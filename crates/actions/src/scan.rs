@@ -218,7 +218,7 @@ impl Scanner {
             return Step::Calls(block);
         }
         // Data straight after a call is what the model imagines it returned.
-        if follows_marked_call && start.is_at(&['{']) {
+        if follows_marked_call && starts_line && start.is_at(&['{']) {
             return Step::InventedResult;
         }
         if cursor.offset() == start.offset() {

@@ -216,7 +216,7 @@ impl Transcript {
         if let Some(Part::Calls { block, .. }) =
             parts.iter_mut().rfind(|part| matches!(part, Part::Calls { .. }))
         {
-            block.is_closed &= !(saw_end && block.has_raw_text);
+            block.is_closed &= !block.has_raw_text;
         }
         let mut history = String::new();
         let (mut calls, mut ids) = (Vec::new(), Vec::new());
@@ -231,9 +231,8 @@ impl Transcript {
                 }
             }
         }
-        if self.has_dropped_text || self.has_reasoned {
-            history = history.trim().to_owned();
-        }
+        let is_edited = self.has_dropped_text || self.has_reasoned;
+        let history = if is_edited { history.trim().to_owned() } else { history };
         let (prose, reasoning) = (self.prose.trim().to_owned(), self.reasoning.trim().to_owned());
         (self.pieces, Reply { prose, reasoning, calls, history })
     }

@@ -9,7 +9,7 @@ use crate::support::{check, parse, tagged};
 const FIRST: &str = r#"<tool_call>{"id": "a", "name": "clock", "arguments": {}}</tool_call>"#;
 
 fn second(fields: &str) -> String {
-    format!(r#"{FIRST}<tool_call>{{{fields}}}</tool_call>"#)
+    format!("{FIRST}<tool_call>{{{fields}}}</tool_call>")
 }
 
 #[test]

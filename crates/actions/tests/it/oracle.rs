@@ -33,9 +33,14 @@ fn check_call(text: &str, call: &Call) {
 }
 
 fn check_history(text: &str, reply: &Reply) {
-    if reply.calls.iter().all(|call| call.problems.is_empty()) {
+    // Dropping reasoning from the middle of a line joins its halves, which may then spell anything.
+    let is_spliced = !reply.prose.split("\n\n").all(|paragraph| text.contains(paragraph));
+    if !is_spliced && reply.calls.iter().all(|call| call.problems.is_empty()) {
         let again = parse(&reply.history, Ending::Complete);
-        let outlines = |reply: &Reply| reply.calls.iter().map(outline).collect::<Vec<_>>();
+        let outlines = |reply: &Reply| {
+            let valid = reply.calls.iter().filter(|call| call.problems.is_empty());
+            valid.map(outline).collect::<Vec<_>>()
+        };
         assert_eq!(outlines(&again), outlines(reply), "{text:?} became {:?}", reply.history);
     }
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use senota_actions::{Ending, Toolset, render_call, render_dependent_call};
+use senota_actions::{Ending, ReplyParser, Toolset, render_call, render_dependent_call};
 use serde_json::{Map, Value, json};
 
 use crate::oracle::check_any_reply;
@@ -173,14 +173,17 @@ proptest! {
 
     #[test]
     fn raw_text_is_exact_or_refused_and_never_runs_cut_short(content in markup()) {
-        // Text that ends its call and invents a result cannot be told from a model that does so.
-        let written = raw_text::written(&content.replace("<tool_response>", "").replace("Observation:", ""));
+        // Text that ends its call, and then invents a result or starts another call, cannot be told
+        // from a model that does so.
+        let written = raw_text::written(&content);
+        let mut parser = ReplyParser::new(&TOOLS);
+        parser.push(&written);
+        prop_assume!(!parser.is_over());
         let calls = parse(&written, Ending::Complete).calls;
-        for call in calls.iter().filter(|call| call.is_runnable() && call.name == "write_file") {
+        if let [call] = &calls[..] && call.is_runnable() {
             prop_assert_eq!(raw_text::written(call.arguments["content"].as_str().unwrap()), written.clone());
         }
         for prefix in prefixes(&written) {
-            // Nor can text that ends its call and starts another, until the rest shows it.
             let calls = parse(prefix, Ending::CutOff).calls;
             prop_assert!(calls.len() > 1 || calls.iter().all(|call| !call.is_runnable()));
         }
