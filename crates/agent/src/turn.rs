@@ -1,7 +1,7 @@
 //! The turn loop: ask the model, run its calls, and again, until it answers or must be stopped.
 
 use senota_calling::{Step, wording};
-use senota_config::Redactor;
+use senota_config::{Redactor, ToolFormat};
 use senota_events::{Body, Call, CallResult, Code, Ending, Reply, Result};
 use senota_store::Durability;
 use senota_tools::Context;
@@ -108,7 +108,9 @@ impl<'a> Turn<'a> {
     /// After an error, its advice must be the last thing that the model reads.
     fn reminder(&self, results: &[CallResult]) -> Option<String> {
         let has_error = results.iter().any(|result| result.result.is_none());
-        let is_needed = wording::is_small(&self.options.model) && !has_error;
+        // A tool API takes words after a result for a new request.
+        let is_text = self.options.model.settings.tool_format == ToolFormat::Text;
+        let is_needed = wording::is_small(&self.options.model) && is_text && !has_error;
         prompt::reminder(&self.scribe.transcript.request).filter(|_| is_needed)
     }
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use senota_agent::{Agent, Client, Input, TurnOptions};
-use senota_calling::Model;
+use senota_calling::{Model, Terms};
 use senota_config::{Environment, Home, ModelId, Settings};
 use senota_events::{
     Body, Contract, Coverage, Crossing, Ending, Error, Excerpt, Live, Mode, NetworkUse, Outcome,
-    Preview, Said, SessionId, Setup, Target, WorkspaceUse,
+    Participant, Payer, TicketId, Preview, Said, SessionId, Setup, Target, WorkspaceUse,
 };
 use senota_store::Store;
 use senota_testkit::{Senota, assert_has, assert_lacks, call, say};
@@ -97,7 +97,16 @@ async fn told(access: WorkspaceUse, crossings: Vec<Crossing>, result: Value) -> 
     let store = Store::open(&settings.home().data().unwrap()).await.unwrap();
     let id: ModelId = "test/m".parse().unwrap();
     let provider = senota_models::connect(settings.endpoint("test").unwrap()).unwrap();
+    let (turn, client) = (TicketId::generate(), Participant::Master);
     let options = TurnOptions {
+        terms: Terms {
+            payer: Payer { turn, client, session: None, persona: None },
+            meter: Arc::default(),
+            caps: *settings.budget(),
+            time_zone: settings.time_zone(),
+            is_local: true,
+            lane: None,
+        },
         model: Model { settings: settings.model(&id), id, provider },
         settings: Arc::new(settings),
         persona: store.persona("Agent").await.unwrap(),

@@ -182,22 +182,13 @@ impl Step<'_> {
         recorder: &Mutex<&mut impl Recorder>,
     ) -> (Result<Reply, Failure>, usize) {
         let Model { id, settings, provider } = self.model;
-        let tools: Vec<_> = prompt
-            .tools
-            .iter()
-            .map(|tool| senota_models::NativeTool {
-                name: tool.name.clone(),
-                description: tool.description.clone(),
-                input_schema: tool.input_schema.clone(),
-            })
-            .collect();
         let request = Request {
             model: id,
             settings,
             system: &prompt.system,
             messages: &prompt.messages,
             stream: self.stream,
-            tools: &tools,
+            tools: &prompt.tools,
             schema,
             cache_key: self.terms.payer.session.as_ref().map(|session| session.as_str()),
         };

@@ -1,10 +1,11 @@
 //! Who pays for a request, how much it may cost, and what it did cost.
 
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use senota_config::BudgetSettings;
+use senota_config::{BudgetSettings, ModelSettings};
 use senota_events::{
     Amount, AttemptId, Charge, Code, Error, Outcome, Payer, Period, Result, Usage, Usd,
 };
@@ -13,8 +14,8 @@ use crate::{Lane, Model};
 
 /// Fewer than nearly any text has, so that an estimate errs on the high side.
 const BYTES_PER_TOKEN: usize = 3;
-/// What is reserved for a reply whose length has no cap.
-const LONG_REPLY: u64 = 8192;
+/// The most that is reserved for a reply whose length has no cap.
+const LONG_REPLY: u32 = 32_000;
 /// A count beyond this is a server's mistake, and would overflow the ledger's sums.
 const MOST_TOKENS: u64 = 1 << 32;
 
@@ -65,12 +66,13 @@ impl Terms {
 
     /// Sets aside, against the turn's cap, the most that a request of `bytes` is likely to use.
     pub(crate) fn reserve(&self, model: &Model, bytes: usize) -> Result<Charge> {
-        let longest = model.settings.max_output_tokens.map(|tokens| tokens.get().into());
+        let ModelSettings { max_output_tokens, context_window, .. } = model.settings;
+        let likely = context_window.map_or(LONG_REPLY, |window| LONG_REPLY.min(window.get() / 4));
         let counted = count(
             model,
             Usage {
                 input_tokens: Some(tokens(bytes)),
-                output_tokens: Some(longest.unwrap_or(LONG_REPLY)),
+                output_tokens: Some(max_output_tokens.map_or(likely, NonZeroU32::get).into()),
                 ..Usage::default()
             },
         );

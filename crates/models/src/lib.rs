@@ -29,7 +29,7 @@ mod truncation;
 
 use std::sync::Arc;
 
-pub use provider::{Chunk, Completion, Listed, NativeCall, NativeTool, OnChunk, Provider, Request};
+pub use provider::{Chunk, Completion, Listed, NativeCall, OnChunk, Provider, Request};
 pub use retry::{Failure, Retries};
 use senota_config::Endpoint;
 use senota_events::Result;

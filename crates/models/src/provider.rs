@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use async_trait::async_trait;
 use senota_config::{ModelId, ModelSettings};
-use senota_events::{Message, OpaqueReasoning, Price, Progress, Usage};
+use senota_events::{Message, NativeTool, OpaqueReasoning, Price, Progress, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -46,16 +46,6 @@ pub struct Listed {
     pub price: Option<Price>,
 }
 
-/// A tool for a provider's tool API.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NativeTool {
-    /// Any text. An adapter respells what its service forbids, and spells it back in calls.
-    pub name: String,
-    /// What it does.
-    pub description: String,
-    /// The JSON Schema of its arguments.
-    pub input_schema: Value,
-}
 
 /// Takes a reply as it arrives, and may say that it has heard enough.
 pub type OnChunk<'a> = &'a mut (dyn FnMut(Chunk<'_>) -> ControlFlow<()> + Send);

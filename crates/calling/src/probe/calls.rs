@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use senota_actions::{ToolSpec, Toolset, render_call, signature};
 use senota_config::ToolFormat;
-use senota_events::{Error, Message, Result, Role};
-use senota_models::{NativeCall, NativeTool};
+use senota_events::{NativeTool, Error, Message, Result, Role};
+use senota_models::{NativeCall};
 use serde_json::{Value, json};
 
 use super::CallTrials;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use senota_actions::{Ending, Reply, ReplyParser, Toolset};
 use senota_config::{BUILTIN, ModelSettings, ToolFormat};
-use senota_events::{Code, Error, Message, Price, Result, Role, Usage, Usd};
-use senota_models::{Chunk, Completion, Failure, Listed, NativeTool, Request, Retries};
+use senota_events::{NativeTool, Code, Error, Message, Price, Result, Role, Usage, Usd};
+use senota_models::{Chunk, Completion, Failure, Listed, Request, Retries};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 

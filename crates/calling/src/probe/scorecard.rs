@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use senota_config::ToolFormat;
 use senota_events::{Error, Usd};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 /// What an endpoint can do, and the settings that follow from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -115,7 +115,6 @@ pub struct ProbeUsage {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Recommended {
     /// `native` only if more of the same trials came out right with it.
-    #[serde(serialize_with = "as_in_settings")]
     #[schemars(with = "Option<String>", extend("enum" = ["text", "native", null]))]
     pub tool_format: Option<ToolFormat>,
     /// Whether the server enforces a schema.
@@ -126,11 +125,3 @@ pub struct Recommended {
     pub images: Option<bool>,
 }
 
-#[expect(clippy::ref_option, clippy::trivially_copy_pass_by_ref, reason = "serde calls it so")]
-fn as_in_settings<S: Serializer>(format: &Option<ToolFormat>, to: S) -> Result<S::Ok, S::Error> {
-    let word = format.map(|format| match format {
-        ToolFormat::Text => "text",
-        ToolFormat::Native => "native",
-    });
-    word.serialize(to)
-}
