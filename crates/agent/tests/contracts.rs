@@ -10,7 +10,7 @@ use senota_calling::{Model, Terms};
 use senota_config::{Environment, Home, ModelId, Settings};
 use senota_events::{
     Body, Contract, Coverage, Crossing, Ending, Error, Excerpt, Live, Mode, NetworkUse, Outcome,
-    Participant, Payer, TicketId, Preview, Said, SessionId, Setup, Target, WorkspaceUse,
+    Participant, Payer, Preview, Said, SessionId, Setup, Target, TicketId, WorkspaceUse,
 };
 use senota_store::Store;
 use senota_testkit::{Senota, assert_has, assert_lacks, call, say};

@@ -51,6 +51,7 @@ macro_rules! each_operation {
             ListModels,
             UpdateModel,
             ProbeModel,
+            PullModel,
             GetUsage,
             GetCaller,
             ListTokens,

@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
 use senota_events::Price;
+use senota_events::scorecard::Scorecard;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use crate::operation::{operations, whole};
 use crate::{Page, Variables};
@@ -67,16 +67,29 @@ pub struct ModelTable {
 /// What trying a model showed.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Probed {
-    /// The result of each trial: `text_calls`, `native_calls`, `constrained_json`, `images`,
-    /// `context` and `speed`, and the probe's own `usage`.
-    pub scorecard: Map<String, Value>,
+    /// The result of each trial.
+    pub scorecard: Scorecard,
     /// The settings that follow from it.
     pub recommended: ModelTable,
     /// Whether they were saved.
     pub saved: bool,
 }
 
+/// A built-in model that is ready to load.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Pulled {
+    /// Its file.
+    pub path: String,
+}
+
 operations! {
+    /// Downloads and quantises a built-in model, which can take many minutes.
+    Post "/models/pull" => 200 Pulled, Master;
+    pub struct PullModel {
+        /// Its `builtin/NAME`.
+        pub model: String,
+    }
+
     /// Lists the models that the settings name, by group. Sends nothing.
     Get "/models" => 200 Page<Model>, Admin, Settings;
     pub struct ListModels {

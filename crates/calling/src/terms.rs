@@ -41,10 +41,10 @@ pub struct Terms {
 }
 
 /// How much of a request went over the wire, for estimating what the provider did not report.
-#[derive(Clone, Copy)]
-pub(crate) struct Traffic {
-    pub sent: usize,
-    pub received: usize,
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub(crate) sent: usize,
+    pub(crate) received: usize,
 }
 
 impl Meter {
@@ -65,7 +65,7 @@ impl Terms {
     }
 
     /// Sets aside, against the turn's cap, the most that a request of `bytes` is likely to use.
-    pub(crate) fn reserve(&self, model: &Model, bytes: usize) -> Result<Charge> {
+    pub fn reserve(&self, model: &Model, bytes: usize) -> Result<Charge> {
         let ModelSettings { max_output_tokens, context_window, .. } = model.settings;
         let likely = context_window.map_or(LONG_REPLY, |window| LONG_REPLY.min(window.get() / 4));
         let counted = count(
@@ -99,7 +99,7 @@ impl Terms {
     }
 
     /// Puts what a request used in place of its reservation. Returns its tokens, known or estimated.
-    pub(crate) fn settle(
+    pub fn settle(
         &self,
         charge: &mut Charge,
         model: &Model,

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use senota_events::{Mode, Price, Usd};
+use senota_events::{Mode, Price, ToolFormat, Usd};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
@@ -183,17 +183,6 @@ pub struct ModelSettings {
     pub reasoning_effort: Option<String>,
     /// What its tokens cost.
     pub price: Option<Price>,
-}
-
-/// How tools and calls are spelled at the provider.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ToolFormat {
-    /// In the prompt and the reply, which any model can do.
-    #[default]
-    Text,
-    /// In the provider's tool API.
-    Native,
 }
 
 fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {

@@ -28,7 +28,7 @@ pub use environment::Environment;
 pub use facts::ProviderFacts;
 pub use file::{
     AgentSettings, BudgetSettings, DaemonSettings, DelegationSettings, ModelSettings, Protocol,
-    SandboxSettings, SandboxTier, ToolFormat,
+    SandboxSettings, SandboxTier,
 };
 pub use home::{Home, create_private, replace_file};
 pub use network::Network;
@@ -36,5 +36,6 @@ pub use provider::{BUILTIN, Endpoint, ModelId, is_loopback};
 pub use ready_made::{READY_MADE, ReadyMade};
 pub use redact::{Redactor, StreamRedactor};
 pub use secret_file::random_token;
+pub use senota_events::ToolFormat;
 pub use settings::Settings;
 pub use view::without_nulls;

@@ -12,6 +12,7 @@ mod image;
 mod message;
 mod money;
 mod participant;
+pub mod scorecard;
 mod session;
 mod spending;
 mod time;
@@ -24,7 +25,9 @@ pub use error::{Code, Error, Result};
 pub use event::{Body, Ending, Event, Filled, Live, Progress, Reply, Stage};
 pub use id::{ArtifactUri, AttemptId, RuleId, ScheduleId, SessionId, TicketId, TokenId};
 pub use image::{IMAGE_LIMIT_MB, Image};
-pub use message::{Message, NativeTool, OpaqueReasoning, Role, ToolOutput, ToolUse, Usage};
+pub use message::{
+    Message, NativeTool, OpaqueReasoning, Role, ToolFormat, ToolOutput, ToolUse, Usage,
+};
 pub use money::{Price, Usd};
 pub use participant::{Participant, PersonaName};
 pub use session::{ContextFile, Fired, Said, Setup};

@@ -45,6 +45,17 @@ impl Message {
     }
 }
 
+/// How tools and calls are spelled at the provider.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolFormat {
+    /// In the prompt and the reply, which any model can do.
+    #[default]
+    Text,
+    /// In the provider's tool API.
+    Native,
+}
+
 /// A tool for a provider's tool API.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct NativeTool {

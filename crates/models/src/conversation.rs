@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use senota_events::{NativeTool, Image, Message, Role};
+use senota_events::{Image, Message, NativeTool, Role};
 use serde_json::{Value, json};
 
+use crate::Request;
 use crate::lessons::Parameter;
 use crate::options::{Options, digest};
 use crate::spelling::{LONGEST_ID, LONGEST_NAME, Spelling};
-use crate::{Request};
 
 pub(crate) struct Conversation<'a> {
     pub system: Option<&'a str>,

@@ -46,7 +46,6 @@ pub struct Listed {
     pub price: Option<Price>,
 }
 
-
 /// Takes a reply as it arrives, and may say that it has heard enough.
 pub type OnChunk<'a> = &'a mut (dyn FnMut(Chunk<'_>) -> ControlFlow<()> + Send);
 

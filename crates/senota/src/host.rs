@@ -1,15 +1,17 @@
 //! The service's models, kept between turns for their connections and their weights.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use secrecy::ExposeSecret;
 use senota_calling::Model;
 use senota_config::{BUILTIN, ModelId, Settings};
 use senota_events::{Error, Result};
 use senota_models::Provider;
 use senota_service::Host;
+use tokio_util::sync::CancellationToken;
 
 use crate::builtin;
 use crate::terminal::Screen;
@@ -53,12 +55,16 @@ impl Host for Models {
             self.reuse(format!("{id} {:?}", settings.context_window), || Ok(unloaded))?
         } else {
             let endpoint = all.endpoint(&id.provider)?;
-            let key = endpoint.api_key.as_ref().map(ExposeSecret::expose_secret);
-            self.reuse(format!("{endpoint:?} {key:?}"), || {
-                senota_models::connect(endpoint.clone())
-            })?
+            // What it prints of itself has a digest of its secrets.
+            self.reuse(format!("{endpoint:?}"), || senota_models::connect(endpoint.clone()))?
         };
         Ok(Model { id, settings, provider })
+    }
+
+    fn pull(&self, settings: &Settings, name: &str, stop: &CancellationToken) -> Result<PathBuf> {
+        builtin::pull(name, &settings.home().models(), |_| {
+            if stop.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
     }
 
     fn release_idle_memory(&self) {

@@ -9,9 +9,10 @@ use serde_json::{Map, Value, json};
 use crate::routes::OPENAPI;
 use crate::table::{Entry, TABLE};
 
-const REFUSALS: [(&str, &str); 11] = [
+const REFUSALS: [(&str, &str); 14] = [
     ("400", "The request does not meet its schema."),
     ("401", "The token is missing, unknown, revoked or expired."),
+    ("402", "A spending cap is reached, or a provider has no credit."),
     ("403", "The token's level or scope is not enough, or Host or Origin is foreign."),
     ("404", "There is no such thing, or none that the token may know of."),
     ("408", "The body did not arrive in time."),
@@ -20,7 +21,9 @@ const REFUSALS: [(&str, &str); 11] = [
     ("422", "A value cannot be used, such as a time that has passed."),
     ("429", "Too many requests, streams or queued messages. See `Retry-After`."),
     ("500", "The store failed."),
+    ("502", "A provider failed."),
     ("503", "The daemon is stopping."),
+    ("504", "A provider stayed silent."),
 ];
 
 /// The whole REST API as an `OpenAPI` 3.1 document.

@@ -174,10 +174,7 @@ struct Till<'a> {
 
 impl Recorder for Till<'_> {
     async fn reserve(&mut self, charge: &Charge, day_cap: Amount) -> Result<()> {
-        if charge.is_daily {
-            return self.store.reserve(charge, day_cap).await;
-        }
-        self.store.charge(charge).await
+        self.store.reserve(charge, day_cap).await
     }
 
     async fn settle(&mut self, charge: Charge, _: u64) -> Result<()> {

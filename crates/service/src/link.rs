@@ -45,7 +45,9 @@ impl<'a> Link<'a> {
             && said.to.as_ref() == Some(&persona.name)
             && (*grants_approvals || !wants_yes)
             && now.mode.is_none_or(|chosen| chosen == *mode)
-            && now.model.as_ref().is_none_or(|chosen| *chosen == model.id.to_string())
+            && now.model.as_ref().is_none_or(|chosen| {
+                chosen.parse().is_ok_and(|id| self.options.settings.resolve(&id) == model.id)
+            })
             && self.service.reauthenticate(&said.author).await.is_ok()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::BufRead;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -32,6 +33,9 @@ const IDLE_SESSIONS_KEPT: usize = 64;
 pub trait Host: Send + Sync {
     /// Finds the way to a model, without sending or loading anything.
     fn model(&self, settings: &Settings, id: ModelId) -> Result<Model>;
+
+    /// Fetches a built-in model, and returns its file. It blocks.
+    fn pull(&self, settings: &Settings, name: &str, stop: &CancellationToken) -> Result<PathBuf>;
 
     /// Lets go of the models that have not been used for a while, and of memory that is free.
     fn release_idle_memory(&self);

@@ -32,6 +32,9 @@ impl Store {
     /// Enters a request before it is sent, unless it could pass `cap` on its day. Processes that
     /// share the store take turns here, so they cannot pass it together.
     pub async fn reserve(&self, charge: &Charge, cap: Amount) -> Result<()> {
+        if !charge.is_daily {
+            return self.charge(charge).await;
+        }
         let mut database = self.database().await;
         let reserve = async {
             let mut transaction = begin(&mut database, Durability::Written).await?;

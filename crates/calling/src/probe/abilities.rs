@@ -1,9 +1,9 @@
 //! What either works or does not: holding a reply to a schema, and seeing a picture.
 
+use senota_events::scorecard::Ability;
 use senota_events::{Image, Message, Result, Role};
 use serde_json::{Value, json};
 
-use super::Ability;
 use super::examiner::{Answer, Examiner, Heard, Question};
 
 /// A PNG of 64 by 64 pixels, whose halves have the [`COLOURS`].

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use senota_actions::{ToolSpec, Toolset, render_call, signature};
 use senota_config::ToolFormat;
-use senota_events::{NativeTool, Error, Message, Result, Role};
-use senota_models::{NativeCall};
+use senota_events::scorecard::CallTrials;
+use senota_events::{Error, Message, NativeTool, Result, Role};
+use senota_models::NativeCall;
 use serde_json::{Value, json};
 
-use super::CallTrials;
 use super::examiner::{Answer, Examiner, Heard, Question};
 
 const CALL_TOKENS: u32 = 96;

@@ -4,10 +4,10 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use senota_events::scorecard::{ContextSize, WindowSource};
 use senota_events::{Code, Error, Message, Result, Role, Usage, Usd};
 
 use super::examiner::{Examiner, Heard, Question};
-use super::{ContextSize, WindowSource};
 
 /// The first shows whether the model can do the task and the server can count. Each other is just past
 /// a usual window.
@@ -40,11 +40,9 @@ const BEFORE_THE_LIMIT: [&str; 6] = [
     "context window holds ",
 ];
 
-impl ContextSize {
-    pub(super) fn recommended(&self) -> Option<NonZeroU32> {
-        // Without a limit above it, the most that worked says only where the trials ended.
-        self.window.or_else(|| NonZeroU32::new(self.less_than.and(self.at_least)?))
-    }
+pub(super) fn recommended(size: &ContextSize) -> Option<NonZeroU32> {
+    // Without a limit above it, the most that worked says only where the trials ended.
+    size.window.or_else(|| NonZeroU32::new(size.less_than.and(size.at_least)?))
 }
 
 struct Search<'a, 'm> {

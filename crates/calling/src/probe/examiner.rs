@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use senota_actions::{Ending, Reply, ReplyParser, Toolset};
 use senota_config::{BUILTIN, ModelSettings, ToolFormat};
-use senota_events::{NativeTool, Code, Error, Message, Price, Result, Role, Usage, Usd};
+use senota_events::scorecard::{ProbeUsage, Speed};
+use senota_events::{Code, Error, Message, NativeTool, Price, Result, Role, Usage, Usd};
 use senota_models::{Chunk, Completion, Failure, Listed, Request, Retries};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{ProbeUsage, Speed};
 use crate::Model;
 
 /// A server may have to load the model for the first request.

@@ -7,18 +7,15 @@ mod abilities;
 mod calls;
 mod context;
 mod examiner;
-mod scorecard;
 
 use std::time::Duration;
 
 use senota_config::ToolFormat;
+use senota_events::scorecard::{Recommended, Scorecard};
 use senota_events::{Code, Result};
 use tokio_util::sync::CancellationToken;
 
 use self::examiner::Examiner;
-pub use self::scorecard::{
-    Ability, CallTrials, ContextSize, ProbeUsage, Recommended, Scorecard, Speed, WindowSource,
-};
 use crate::Model;
 
 /// From the first reply on, until when each kind of trial may be repeated.
@@ -43,7 +40,7 @@ async fn examine(model: &Model) -> Result<Scorecard> {
     let recommended = Recommended {
         tool_format: calls::better(&text, &native),
         constrained_json: constrained_json.works,
-        context_window: context.recommended(),
+        context_window: context::recommended(&context),
         images: images.works,
     };
     Ok(Scorecard {

@@ -12,7 +12,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use senota_config::{Endpoint, ModelSettings};
-use senota_events::{NativeTool, Code, Error, Image, Message, Role, ToolOutput, ToolUse};
+use senota_events::{Code, Error, Image, Message, NativeTool, Role, ToolOutput, ToolUse};
 use senota_models::{Chunk, Completion, Failure, Provider, Request, Retries};
 use senota_testkit::{Model, Protocol, Reply};
 use serde_json::{Value, json};

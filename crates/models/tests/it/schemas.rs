@@ -1,8 +1,8 @@
 //! Schemas, rewritten for each service.
 
+use senota_events::NativeTool;
 use senota_testkit::Protocol::{self, Anthropic, Chat, Gemini, Ollama, Responses};
 use senota_testkit::say;
-use senota_events::NativeTool;
 use serde_json::{Value, json};
 
 use crate::{Talk, tool};

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use senota_api::{ProbeModel, Probed, UpdateModel};
-use senota_calling::{
+use senota_config::{BUILTIN, ModelId, without_nulls};
+use senota_events::scorecard::{
     Ability, CallTrials, ContextSize, ProbeUsage, Scorecard, Speed, WindowSource,
 };
-use senota_config::{BUILTIN, ModelId, without_nulls};
-use senota_events::{Code, Error, Result};
-use serde_json::{Value, json};
+use senota_events::{Error, Result};
+use serde_json::json;
 
 use super::{model, settings};
 use crate::app::App;
@@ -30,8 +30,6 @@ pub(super) async fn run(app: &App, model: String, save: bool, json: bool) -> Res
         return print_json(&probed?);
     }
     let Probed { scorecard, recommended, saved } = probed?;
-    let scorecard = serde_json::from_value(Value::Object(scorecard))
-        .map_err(|cause| Code::Internal.with("cause", cause))?;
     print_list(screen, "probe", false, &rows(screen, &scorecard), |(trial, findings)| {
         vec![screen.text(trial, &[]), findings.join(" · ")]
     })?;

@@ -38,8 +38,12 @@ fn a_builtin_model_answers_from_a_home_with_no_settings() {
 fn a_pulled_model_is_probed_as_text_only_and_held_to_schemas() {
     const MODEL: &str = "builtin/smollm2-135m";
     let senota = with_hub();
-    senota.run(&["model", "pull", MODEL]).exits(0);
-    assert!(senota.home().join("models/smollm2-135m-q8_0.gguf").is_file());
+    let pulled = senota.daemon().master.post("/models/pull", json!({"model": MODEL})).is(200);
+    assert!(std::path::Path::new(crate::text(&pulled["path"])).is_file());
+    assert_has(
+        &senota.run(&["model", "pull", MODEL]).exits(0).stderr,
+        crate::text(&pulled["path"]),
+    );
 
     senota.configure(&format!("[models.\"{MODEL}\"]\ncontext_window = 256\n"));
     let probed = senota.run(&["model", "probe", MODEL, "--json"]).exits(0).lines().remove(0);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use senota_calling::{CallTrials, Model, Recommended, Scorecard, WindowSource, probe};
+use senota_calling::{Model, probe};
 use senota_config::{ModelSettings, ToolFormat};
+use senota_events::scorecard::{CallTrials, Recommended, Scorecard, WindowSource};
 use senota_events::{Code, Error, Price, Result, Usage, Usd};
 use senota_models::{Chunk, Completion, Failure, Listed, NativeCall, OnChunk, Provider, Request};
 use senota_testkit::call_text;

@@ -37,6 +37,7 @@ const TABLE: &[(&str, &str, &str, Who)] = &[
     ("ListModels", "GET /models?provider=test", "", Admin),
     ("UpdateModel", "PATCH /models", r#"{"model": "test/n", "settings": {"group": "g"}}"#, Master),
     ("ProbeModel", "POST /models/probe", r#"{"model": "test/n"}"#, Master),
+    ("PullModel", "POST /models/pull", r#"{"model": "builtin/nothing"}"#, Master),
     ("GetUsage", "GET /usage?by=model", "", Admin),
     ("ListTokens", "GET /tokens", "", Master),
     ("CreateToken", "POST /tokens", r#"{"name": "more"}"#, Master),
@@ -211,6 +212,8 @@ fn each_route_opens_to_its_level_and_to_none_below() {
             let response = api.raw(method, &format!("/api/v1{path}"), &[], body.as_bytes());
 
             let expected = match who {
+                // A real pull is among the tests of built-in models.
+                Master if *name == "PullModel" => 422..=422,
                 _ if who >= *least => 200..=204,
                 Nobody => 401..=401,
                 // What a normal token may not have, it is not told of.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use senota_api::{Caller, ListModels, Model, Page, UpdateModel};
+use senota_api::{Caller, ListModels, Model, Page, PullModel, Pulled, UpdateModel};
 use senota_config::{BUILTIN, ModelId, Settings};
-use senota_events::Result;
+use senota_events::{Code, Result};
 use senota_models::Listed;
 use serde_json::Value;
 
@@ -100,5 +100,19 @@ impl Perform for UpdateModel {
         let model = id.clone();
         let settings = service.edit_settings(move |file| file.change_model(&model, &patch)).await?;
         find(&settings, &settings.resolve(&id))
+    }
+}
+
+#[async_trait]
+impl Perform for PullModel {
+    async fn perform(self, service: &Service, _: &Caller) -> Result<Pulled> {
+        let (id, service) = (self.model.parse::<ModelId>()?, service.clone());
+        if id.provider != BUILTIN {
+            return Err(Code::BuiltinUnknown.with("model", id));
+        }
+        let pull = move || service.host.pull(&service.settings(), &id.name, &service.draining);
+        let path = tokio::task::spawn_blocking(pull).await;
+        let path = path.map_err(|panic| Code::Internal.with("cause", panic))??;
+        Ok(Pulled { path: path.display().to_string() })
     }
 }

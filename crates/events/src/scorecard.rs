@@ -3,9 +3,9 @@
 use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
-use senota_config::ToolFormat;
-use senota_events::{Error, Usd};
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, ToolFormat, Usd};
 
 /// What an endpoint can do, and the settings that follow from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -115,7 +115,6 @@ pub struct ProbeUsage {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Recommended {
     /// `native` only if more of the same trials came out right with it.
-    #[schemars(with = "Option<String>", extend("enum" = ["text", "native", null]))]
     pub tool_format: Option<ToolFormat>,
     /// Whether the server enforces a schema.
     pub constrained_json: Option<bool>,
@@ -124,4 +123,3 @@ pub struct Recommended {
     /// Whether the model sees pictures.
     pub images: Option<bool>,
 }
-
