@@ -34,8 +34,6 @@ pub struct Transcript {
     pub(crate) approval: Option<ApprovalRequest>,
     /// The last message.
     pub(crate) request: String,
-    /// Whether pictures came with that, and no model has replied since.
-    pub(crate) has_new_images: bool,
     pub(crate) turn: TurnState,
     /// The replies in this turn, counted across its waits for approval.
     pub(crate) steps: u32,
@@ -208,7 +206,6 @@ impl Transcript {
         }
         self.show(&prompt::message(said, &self.persona), &said.images);
         self.request.clone_from(&said.text);
-        self.has_new_images = !said.images.is_empty();
         self.time = said.time.clone().or(self.time.take());
         self.has_stranger |= said.untrusted;
         if self.turn == TurnState::AwaitingAnswer {
@@ -218,7 +215,7 @@ impl Transcript {
 
     fn replied(&mut self, reply: &Reply) {
         self.open_requests.clear();
-        (self.before_request, self.has_new_images) = (None, false);
+        self.before_request = None;
         self.before_answer = reply.calls.is_empty().then(|| self.end());
         self.steps += 1;
         if self.is_speaking() {
@@ -267,7 +264,9 @@ impl Transcript {
     fn was_too_much(&self, failure: Code) -> bool {
         match failure {
             Code::ContextOverflow | Code::ContextTruncated => true,
-            Code::ImagesUnsupported | Code::RequestRejected => self.has_new_images,
+            Code::ImagesUnsupported | Code::RequestRejected => {
+                self.conversation.has_unseen_images()
+            }
             _ => false,
         }
     }

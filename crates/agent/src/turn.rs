@@ -119,11 +119,11 @@ impl<'a> Turn<'a> {
         for said in self.client.steering().await? {
             self.hear(said);
         }
-        let model = &self.options.model;
-        if model.settings.images == Some(false) && self.scribe.transcript.has_new_images {
+        let (model, conversation) = (&self.options.model, self.scribe.transcript.conversation());
+        if model.settings.images == Some(false) && conversation.has_unseen_images() {
             return Err(Code::ImagesUnsupported.with("model", &model.id));
         }
-        let prompt = self.scribe.transcript.conversation().spell(&model.settings);
+        let prompt = conversation.spell(&model.settings);
         let (step, mut recorder) = self.step();
         let reply = step.run(&prompt, &mut recorder).await?;
         self.scribe.stage(Body::ModelReplied(reply.clone()));

@@ -65,6 +65,11 @@ impl Conversation {
         self.history.last().is_some_and(|last| last.message.role == Role::User)
     }
 
+    /// Whether there are pictures that no model has replied to.
+    pub fn has_unseen_images(&self) -> bool {
+        self.history.last().is_some_and(|last| !last.message.images.is_empty())
+    }
+
     /// Adds words and pictures to the user's side.
     pub fn tell(&mut self, text: &str, images: &[Image]) {
         let said = self.user_side();

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use senota_actions::Toolset;
 use senota_config::{ModelId, ModelSettings, Redactor};
-use senota_events::{Amount, AttemptId, Body, Charge, Code, Live, Outcome, Reply, Result};
+use senota_events::{
+    Amount, AttemptId, Body, Charge, Code, Live, Outcome, Reply, Result, SessionId,
+};
 use senota_models::{Failure, Provider, Request, Retries};
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -190,7 +192,7 @@ impl Step<'_> {
             stream: self.stream,
             tools: &prompt.tools,
             schema,
-            cache_key: self.terms.payer.session.as_ref().map(|session| session.as_str()),
+            cache_key: self.terms.payer.session.as_ref().map(SessionId::as_str),
         };
         let mut held = if fills.is_none() { Some(recorder.lock().await) } else { None };
         let audience = held.as_mut().map(|recorder| &mut ***recorder);

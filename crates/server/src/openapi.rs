@@ -9,21 +9,20 @@ use serde_json::{Map, Value, json};
 use crate::routes::OPENAPI;
 use crate::table::{Entry, TABLE};
 
-const REFUSALS: [(&str, &str); 14] = [
+const REFUSALS: [(&str, &str); 13] = [
     ("400", "The request does not meet its schema."),
     ("401", "The token is missing, unknown, revoked or expired."),
-    ("402", "A spending cap is reached, or a provider has no credit."),
+    ("402", "A spending cap is reached."),
     ("403", "The token's level or scope is not enough, or Host or Origin is foreign."),
     ("404", "There is no such thing, or none that the token may know of."),
     ("408", "The body did not arrive in time."),
     ("409", "A session, a schedule or the settings are not in a state for this."),
     ("413", "The request is too large."),
     ("422", "A value cannot be used, such as a time that has passed."),
+    ("424", "A provider failed, or refused."),
     ("429", "Too many requests, streams or queued messages. See `Retry-After`."),
     ("500", "The store failed."),
-    ("502", "A provider failed."),
     ("503", "The daemon is stopping."),
-    ("504", "A provider stayed silent."),
 ];
 
 /// The whole REST API as an `OpenAPI` 3.1 document.

@@ -56,6 +56,7 @@ fn status(code: Code) -> StatusCode {
         | Code::ImagesUnsupported
         | Code::ContextOverflow
         | Code::BuiltinUnknown
+        | Code::ModelNotBuiltIn
         | Code::WorkspaceMissing
         | Code::WorkspaceUnsafe
         | Code::SessionAmbiguous
@@ -117,8 +118,8 @@ fn status(code: Code) -> StatusCode {
         | Code::RequestRejected
         | Code::ParameterRejected
         | Code::ContextTruncated
-        | Code::BuiltinDownloadFailed => StatusCode::BAD_GATEWAY,
-        Code::ProviderTimeout => StatusCode::GATEWAY_TIMEOUT,
+        | Code::ProviderTimeout
+        | Code::BuiltinDownloadFailed => StatusCode::FAILED_DEPENDENCY,
         Code::Internal | Code::StoreFailed | Code::JournalDamaged => {
             StatusCode::INTERNAL_SERVER_ERROR
         }

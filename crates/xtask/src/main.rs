@@ -38,6 +38,11 @@ fn test(arguments: &[String]) -> Result<(), Box<dyn Error>> {
 fn lint() -> Result<(), Box<dyn Error>> {
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
+    // The fuzzer is a workspace of its own.
+    run(&mut cargo("fmt --manifest-path fuzz/Cargo.toml --check"))?;
+    run(&mut cargo(
+        "clippy --manifest-path fuzz/Cargo.toml --target-dir target --locked -- --deny warnings",
+    ))?;
     run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "--deny warnings"))
 }
 

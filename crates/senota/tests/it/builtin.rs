@@ -41,7 +41,7 @@ fn a_pulled_model_is_probed_as_text_only_and_held_to_schemas() {
     let pulled = senota.daemon().master.post("/models/pull", json!({"model": MODEL})).is(200);
     assert!(std::path::Path::new(crate::text(&pulled["path"])).is_file());
     assert_has(
-        &senota.run(&["model", "pull", MODEL]).exits(0).stderr,
+        &senota.run(&["model", "pull", MODEL]).exits(0).stdout,
         crate::text(&pulled["path"]),
     );
 

@@ -34,7 +34,7 @@ fn cost_is_summed_for_each_request_turn_session_and_persona() {
         ("persona", json!([4.0])),
     ] {
         assert_eq!(
-            Value::from_iter(usage(&senota, by).iter().map(|it| it["cost_usd"].clone())),
+            usage(&senota, by).iter().map(|it| it["cost_usd"].clone()).collect::<Value>(),
             costs
         );
     }

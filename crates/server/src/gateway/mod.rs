@@ -53,16 +53,12 @@ fn caller(request: &Request) -> Result<Caller> {
 fn models(server: &Server, request: &Request) -> Result<Response> {
     let caller = caller(request)?;
     let describe = |id: &ModelId| json!({"id": id.to_string(), "object": "model", "created": 0, "owned_by": id.provider});
-    let found = match request.uri().path()[MODELS.len()..].strip_prefix('/') {
-        Some(name) => {
-            let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
-            describe(&server.service.offered_model(&caller, Some(&name))?)
-        }
-        None => {
-            let all: Vec<_> =
-                server.service.offered_models(&caller)?.iter().map(describe).collect();
-            json!({"object": "list", "data": all})
-        }
+    let found = if let Some(name) = request.uri().path()[MODELS.len()..].strip_prefix('/') {
+        let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+        describe(&server.service.offered_model(&caller, Some(&name))?)
+    } else {
+        let all: Vec<_> = server.service.offered_models(&caller)?.iter().map(describe).collect();
+        json!({"object": "list", "data": all})
     };
     Ok(refusal::json(StatusCode::OK, found.to_string()))
 }
@@ -84,9 +80,9 @@ async fn complete(server: &Server, request: Request) -> Result<Response> {
     let (hang_up, service) = (cancel.clone().drop_guard(), server.service.clone());
     let audience = streams.then(|| audience(sender.clone()));
     tokio::spawn(async move {
-        let served = service.serve(&caller, order, audience, &cancel).await;
+        let outcome = service.serve(&caller, order, audience, &cancel).await;
         drop(counted);
-        let _ = sender.send(Update::End(served.into()));
+        let _ = sender.send(Update::End(outcome.into()));
     });
 
     let first = if streams {
@@ -95,8 +91,8 @@ async fn complete(server: &Server, request: Request) -> Result<Response> {
         updates.recv().await
     };
     let first = match first {
-        Some(Update::End(served)) if !streams || served.is_err() => {
-            return Ok(refusal::json(StatusCode::OK, head.whole(&(*served)?.reply).to_string()));
+        Some(Update::End(outcome)) if !streams || outcome.is_err() => {
+            return Ok(refusal::json(StatusCode::OK, head.whole(&(*outcome)?.reply).to_string()));
         }
         None if !streams => return Err(Code::Internal.with("cause", "the request was lost")),
         first => first,
@@ -128,9 +124,9 @@ fn audience(updates: mpsc::UnboundedSender<Update>) -> Audience {
 fn lines(head: &Head, update: Update, wants_usage: bool) -> Vec<String> {
     match update {
         Update::Delta(delta) => vec![head.chunk(&delta, None).to_string()],
-        Update::End(served) => match *served {
-            Ok(served) => {
-                let chunks = head.last_chunks(&served, wants_usage).into_iter();
+        Update::End(outcome) => match *outcome {
+            Ok(outcome) => {
+                let chunks = head.last_chunks(&outcome, wants_usage).into_iter();
                 chunks.map(|chunk| chunk.to_string()).chain(["[DONE]".to_owned()]).collect()
             }
             Err(error) => vec![json!(Refusal { error: refusal::shortened(error) }).to_string()],

@@ -108,7 +108,7 @@ impl Perform for PullModel {
     async fn perform(self, service: &Service, _: &Caller) -> Result<Pulled> {
         let (id, service) = (self.model.parse::<ModelId>()?, service.clone());
         if id.provider != BUILTIN {
-            return Err(Code::BuiltinUnknown.with("model", id));
+            return Err(Code::ModelNotBuiltIn.with("model", id));
         }
         let pull = move || service.host.pull(&service.settings(), &id.name, &service.draining);
         let path = tokio::task::spawn_blocking(pull).await;
