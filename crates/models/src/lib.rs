@@ -1,8 +1,8 @@
 //! Provider protocols, and when to try a request again. Nothing here knows of sessions, or of what
 //! a tool does.
 //!
-//! One [`client`] drives every protocol. A protocol is a folder of two files: `request` spells a
-//! [`conversation`] with its [`options`], and `response` reads events into a [`draft`].
+//! One `client` drives every protocol. A protocol is a folder of two files: `request` spells a
+//! `conversation` with its `options`, and `response` reads events into a `draft`.
 
 mod address;
 mod anthropic;

@@ -230,9 +230,9 @@ fn a_catalogue_is_fetched_only_when_asked_and_fills_what_the_settings_leave_open
 fn a_provider_that_fails_its_test_is_a_bad_gateway() {
     let senota = senota([done()]);
     let daemon = senota.daemon();
-    daemon.master.post("/providers/test/test", json!({})).refuses(502, "model_not_found");
+    daemon.master.post("/providers/test/test", json!({})).refuses(424, "model_not_found");
     senota.model.publish("/v1/models", json!({"no": "list"}));
-    daemon.master.post("/providers/test/test", json!({})).refuses(502, "reply_invalid");
+    daemon.master.post("/providers/test/test", json!({})).refuses(424, "reply_invalid");
 }
 
 #[test]
