@@ -11,3 +11,6 @@ pub const MAX_CALLS: usize = 64;
 
 /// Problems reported for one value. More would bury the first, which is usually the cause.
 pub const MAX_PROBLEMS: usize = 8;
+
+/// Subschemas that one value is checked against, with every reference followed.
+pub const MAX_SUBSCHEMAS: usize = 10_000;

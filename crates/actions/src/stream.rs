@@ -19,6 +19,8 @@ const GROWTH_DIVISOR: usize = 4;
 const PROMPT_RETRY_BYTES: usize = 2 * MAX_CALL_BYTES;
 /// Looking ahead in vain may cost this many times the text read, plus as many largest calls.
 const WASTE_FACTOR: usize = 8;
+/// How far past an invented result a `</think>` is looked for, which would make it all a thought.
+const THINK_END_BYTES: usize = 8 << 10;
 
 /// Takes one reply apart as it streams. The result is the same wherever the stream is split.
 #[derive(Debug)]
@@ -33,6 +35,8 @@ pub struct ReplyParser<'t> {
     prompt_retry_bytes: usize,
     decided_bytes: usize,
     wasted_bytes: usize,
+    /// A result has been invented, in what may be reasoning that the prompt opened.
+    awaits_think_end: bool,
     is_over: bool,
 }
 
@@ -67,6 +71,7 @@ impl<'t> ReplyParser<'t> {
             prompt_retry_bytes: PROMPT_RETRY_BYTES,
             decided_bytes: 0,
             wasted_bytes: 0,
+            awaits_think_end: false,
             is_over: false,
         }
     }
@@ -114,6 +119,11 @@ impl<'t> ReplyParser<'t> {
         let mut text = std::mem::take(&mut self.undecided);
         let mut rest = text.as_str();
         while !rest.is_empty() && !self.is_over {
+            if self.awaits_think_end {
+                let Some(after) = self.skip_to_think_end(rest) else { break };
+                rest = after;
+                continue;
+            }
             let window = &rest[..rest.floor_char_boundary(MAX_CALL_BYTES)];
             let is_window_full = window.len() < rest.len();
             let reach = Cell::new(0);
@@ -142,9 +152,22 @@ impl<'t> ReplyParser<'t> {
                 self.give_up("", Block::refused("", Fault::TooTangled));
             }
         }
+        self.is_over |= self.awaits_think_end && has_ended;
         self.tried_bytes = rest.len();
         text.drain(..text.len() - self.tried_bytes);
         self.undecided = text;
+    }
+
+    /// What follows the `</think>`, if one has come. Ends the reply once none can.
+    fn skip_to_think_end<'a>(&mut self, text: &'a str) -> Option<&'a str> {
+        let near = &text[..text.floor_char_boundary(THINK_END_BYTES)];
+        let ended = near.split_once("</think>").map(|(thought, _)| thought);
+        if ended.unwrap_or(near).contains("<think>") || ended.is_none() {
+            self.is_over = near.contains("<think>") || near.len() < text.len();
+            return None;
+        }
+        (self.awaits_think_end, self.scanner) = (false, Scanner::default());
+        ended.map(|thought| &text[thought.len()..])
     }
 
     fn apply(&mut self, step: Step, written: &str) {
@@ -161,7 +184,8 @@ impl<'t> ReplyParser<'t> {
             }
             Step::InventedResult => {
                 self.transcript.note_dropped_text();
-                self.is_over = true;
+                self.awaits_think_end = self.transcript.may_be_unopened_reasoning();
+                self.is_over = !self.awaits_think_end;
             }
         }
     }

@@ -58,6 +58,20 @@ impl Toolset {
         self.named(tool).map(|tool| tool.schema.source())
     }
 
+    /// Whether the tool with exactly this name lists its fields, and has none.
+    pub fn takes_no_arguments(&self, tool: &str) -> bool {
+        self.named(tool).is_some_and(|Tool { schema, .. }| {
+            let (source, empty) = (schema.source(), Value::Object(serde_json::Map::new()));
+            let has_others = source.get("additionalProperties").is_some_and(|it| it != false);
+            source["properties"] == empty && !has_others && schema.check(&empty).is_empty()
+        })
+    }
+
+    /// Compiles every schema now. Returns a tool that cannot be used, and why.
+    pub fn find_unusable(&self) -> Option<(&str, Problem)> {
+        self.tools.iter().find_map(|tool| Some((&*tool.name, tool.schema.check_itself()?)))
+    }
+
     pub(crate) fn named(&self, name: &str) -> Option<&Tool> {
         self.first_starting_with(name).filter(|tool| tool.name == name)
     }

@@ -133,6 +133,11 @@ impl Transcript {
         self.has_dropped_text = true;
     }
 
+    /// Reasoning has words besides its calls, and comes once.
+    pub(crate) fn may_be_unopened_reasoning(&self) -> bool {
+        !self.has_reasoned && !self.prose.is_empty()
+    }
+
     /// Takes everything so far for reasoning, unless the tag is just a repeat after an answer.
     pub(crate) fn end_unopened_reasoning(&mut self) {
         self.has_dropped_text = true;

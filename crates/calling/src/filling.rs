@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 use senota_actions::{Ending, ToolSpec, documented_signature};
-use senota_events::{Body, Call, Code, Filled, Problem, Reply, Result};
+use senota_events::{Body, Call, Code, Error, Filled, Problem, Reply, Result};
 use tokio::sync::Mutex;
 
 use crate::listener::identify;
@@ -34,7 +34,7 @@ impl Step<'_> {
         recorder: &mut impl Recorder,
     ) -> Result<Vec<Call>> {
         let recorder = Mutex::new(recorder);
-        let requests = stream::iter(positions).map(|at| {
+        let request = |at: usize| {
             let (call, mut branch) = (&pending.calls[at], pending.conversation.clone());
             // A tool API demands a result for every call. Text needs only those up to the last.
             let last = pending.results.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
@@ -42,9 +42,18 @@ impl Step<'_> {
             branch.report(shown.iter().map(|result| result.clone().unwrap_or(NOT_RUN_YET.into())));
             let place = (pending.calls.len() > 1).then(|| format!(", your call number {}", at + 1));
             self.fill_one(branch, call, place.unwrap_or_default(), &recorder)
-        });
+        };
         // Each is seen to its end, so that none is left open in the ledger when another fails.
-        requests.buffered(MOST_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+        let requests = stream::iter(positions.clone()).map(request).buffered(MOST_AT_ONCE);
+        let mut calls = Vec::new();
+        for (&at, filled) in positions.iter().zip(requests.collect::<Vec<_>>().await) {
+            calls.push(match filled.as_ref().map_err(Error::code) {
+                // What the others had reserved may have been all that stood in its way.
+                Err(Code::TurnCapReached | Code::DayCapReached) => request(at).await?,
+                _ => filled?,
+            });
+        }
+        Ok(calls)
     }
 
     pub(crate) async fn fill_one(

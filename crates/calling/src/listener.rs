@@ -21,8 +21,8 @@ pub(crate) struct Listener<'a, R> {
     redactor: &'a Redactor,
     text_redactor: StreamRedactor,
     reasoning_redactor: StreamRedactor,
-    /// The text that no parser has taken.
-    text: String,
+    /// The prose that has been shown.
+    prose: String,
     /// What the provider kept apart from the text.
     reasoning: String,
     /// How many bytes have come.
@@ -45,7 +45,7 @@ impl<'a, R: Recorder> Listener<'a, R> {
             redactor,
             text_redactor: redactor.stream(),
             reasoning_redactor: redactor.stream(),
-            text: String::new(),
+            prose: String::new(),
             reasoning: String::new(),
             received: 0,
         }
@@ -57,8 +57,7 @@ impl<'a, R: Recorder> Listener<'a, R> {
             Chunk::Text(text) => {
                 self.received += text.len();
                 let clean = self.text_redactor.push(text.as_bytes());
-                let text = self.stops.push(&String::from_utf8_lossy(&clean));
-                self.hear_text(&text);
+                self.hear_text(&String::from_utf8_lossy(&clean));
             }
             Chunk::Reasoning(text) => {
                 self.received += text.len();
@@ -76,19 +75,20 @@ impl<'a, R: Recorder> Listener<'a, R> {
     pub(crate) fn finish(mut self, attempt: AttemptId, completion: Completion) -> Reply {
         let (reasoning, text) = (self.reasoning_redactor.finish(), self.text_redactor.finish());
         self.hear_reasoning(&reasoning);
-        let text = self.stops.push(&String::from_utf8_lossy(&text)) + &self.stops.finish();
-        self.hear_text(&text);
+        self.hear_text(&String::from_utf8_lossy(&text));
         let Completion { cut_off, usage, opaque, calls: native, .. } = completion;
         let cut_off = cut_off && !self.stops.has_stopped;
         let ending = if cut_off { Ending::CutOff } else { Ending::Complete };
-        let (pieces, read) = self.parser.take().map_or_else(
-            || {
-                let (prose, history) = (self.text.clone(), std::mem::take(&mut self.text));
-                (Vec::new(), senota_actions::Reply { prose, history, ..Default::default() })
-            },
-            |parser| parser.finish(ending),
-        );
-        self.show_pieces(&pieces);
+        let (pieces, read) = self.parser.take().map(|parser| parser.finish(ending)).unzip();
+        self.show_pieces(&pieces.unwrap_or_default());
+        let held = self.stops.finish();
+        self.show_prose(&held);
+        let prose = std::mem::take(&mut self.prose);
+        let read = match read {
+            Some(read) if self.stops.has_stopped => senota_actions::Reply { prose, ..read },
+            Some(read) => read,
+            None => senota_actions::Reply { history: prose.clone(), prose, ..Default::default() },
+        };
 
         let (mut calls, mut history) = (Vec::new(), read.history);
         for call in read.calls {
@@ -132,13 +132,31 @@ impl<'a, R: Recorder> Listener<'a, R> {
         calls.len() > in_text
     }
 
+    /// A stop sequence counts only in prose: in a call it could leave other, valid arguments.
     fn hear_text(&mut self, text: &str) {
-        if let Some(parser) = &mut self.parser {
-            let pieces = parser.push(text);
-            self.show_pieces(&pieces);
-        } else if !text.is_empty() {
+        // Nothing after a stop may reach the parser.
+        let is_watching = self.parser.is_some() && !self.stops.is_empty();
+        for part in text.split_inclusive(|_| is_watching) {
+            match &mut self.parser {
+                _ if self.stops.has_stopped => return,
+                Some(parser) => {
+                    let pieces = parser.push(part);
+                    self.show_pieces(&pieces);
+                }
+                None => self.hear_prose(part),
+            }
+        }
+    }
+
+    fn hear_prose(&mut self, text: &str) {
+        let before_stop = self.stops.push(text);
+        self.show_prose(&before_stop);
+    }
+
+    fn show_prose(&mut self, text: &str) {
+        if !text.is_empty() {
             self.show(Live::Prose(text));
-            self.text.push_str(text);
+            self.prose.push_str(text);
         }
     }
 
@@ -152,10 +170,10 @@ impl<'a, R: Recorder> Listener<'a, R> {
 
     fn show_pieces(&mut self, pieces: &[Piece]) {
         for piece in pieces {
-            self.show(match piece {
-                Piece::Prose(text) => Live::Prose(text),
-                Piece::Reasoning(text) => Live::Reasoning(text),
-            });
+            match piece {
+                Piece::Prose(text) => self.hear_prose(text),
+                Piece::Reasoning(text) => self.show(Live::Reasoning(text)),
+            }
         }
     }
 

@@ -109,10 +109,10 @@ impl Step<'_> {
             let traffic = Traffic { sent, received };
             let ended = match &tried {
                 Ok(reply) => (Outcome::Succeeded, reply.usage),
-                Err(Failure { error, .. }) => {
-                    let is_cancelled = error.code() == Code::Cancelled;
+                Err(failure) => {
+                    let is_cancelled = failure.error.code() == Code::Cancelled;
                     let outcome = if is_cancelled { Outcome::Cancelled } else { Outcome::Failed };
-                    (outcome, terms::of_failure(error, traffic))
+                    (outcome, terms::of_failure(self.model, failure, traffic))
                 }
             };
             let tokens = self.terms.settle(&mut charge, self.model, ended, traffic);
@@ -202,7 +202,7 @@ impl Step<'_> {
         let mut received = listener.received;
         let reply = completed.map_err(Failure::from).flatten().map(|mut completion| {
             received += completion.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-            completion.usage = terms::priced(self.model, completion.usage);
+            completion.usage = terms::believed(self.model, completion.usage);
             listener.finish(attempt.clone(), completion)
         });
         (reply, received)

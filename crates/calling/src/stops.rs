@@ -13,6 +13,10 @@ impl<'a> Stops<'a> {
         Self { sequences, held: String::new(), has_stopped: false }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sequences.is_empty()
+    }
+
     /// Takes more text, and returns what is now known to come before any sequence.
     pub(crate) fn push(&mut self, text: &str) -> String {
         if self.has_stopped {

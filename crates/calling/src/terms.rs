@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use senota_config::{BudgetSettings, ModelSettings};
-use senota_events::{
-    Amount, AttemptId, Charge, Code, Error, Outcome, Payer, Period, Result, Usage, Usd,
-};
+use senota_events::{Amount, AttemptId, Charge, Code, Outcome, Payer, Period, Result, Usage, Usd};
+use senota_models::Failure;
 
 use crate::{Lane, Model};
 
@@ -118,8 +117,10 @@ impl Terms {
 }
 
 /// What the provider reported, with its cost if that can be known.
-pub(crate) fn priced(model: &Model, reported: Usage) -> Usage {
-    let believed = |count: Option<u64>| count.filter(|count| *count <= MOST_TOKENS);
+pub(crate) fn believed(model: &Model, reported: Usage) -> Usage {
+    // Servers that do not count put zeros.
+    let counts = reported.input_tokens != Some(0) || reported.output_tokens != Some(0);
+    let believed = |count: Option<u64>| count.filter(|count| counts && *count <= MOST_TOKENS);
     let usage = Usage {
         input_tokens: believed(reported.input_tokens),
         cached_tokens: believed(reported.cached_tokens),
@@ -127,14 +128,21 @@ pub(crate) fn priced(model: &Model, reported: Usage) -> Usage {
         output_tokens: believed(reported.output_tokens),
         ..reported
     };
+    priced(model, usage)
+}
+
+fn priced(model: &Model, usage: Usage) -> Usage {
     Usage { cost_usd: usage.cost_usd.or_else(|| model.settings.price?.of(&usage)), ..usage }
 }
 
 /// Nothing for a request that was turned away. Any other failure may have been paid for.
-pub(crate) fn of_failure(error: &Error, traffic: Traffic) -> Usage {
+pub(crate) fn of_failure(model: &Model, failure: &Failure, traffic: Traffic) -> Usage {
+    if let Some(reported) = failure.usage.as_deref() {
+        return believed(model, *reported);
+    }
     let may_have_run = traffic.received > 0
         || matches!(
-            error.code(),
+            failure.error.code(),
             Code::Cancelled
                 | Code::ProviderTimeout
                 | Code::StreamBroken

@@ -111,6 +111,10 @@ impl Editor {
                 }
             }
             for model in models_of(file, old).filter(|model| file.model_key(model) == Some(model)) {
+                if model.provider != new && file.models.contains_key(&moved(model).parse()?) {
+                    let cause = "has a table already; remove one of the two first";
+                    return Err(Mistake::at(&["models", &moved(model)], cause).in_change());
+                }
                 text.rename("models", &model.to_string(), &moved(model));
             }
             if let Some(model) = file.default_model.as_ref().filter(|model| model.provider == old) {

@@ -86,6 +86,12 @@ impl ProviderFacts<'_> {
         self.is_based_on(OPENROUTER) || self.is_at("openrouter.ai")
     }
 
+    /// Whether its models would be sent to another place, or to none, without its table.
+    pub fn has_own_address(&self) -> bool {
+        self.table.is_some_and(|table| table.base_url.is_some() || table.based_on.is_some())
+            || ready_made::named(self.name).is_none()
+    }
+
     /// A ready-made name that is pointed at another server may need no key.
     pub(crate) fn needs_key(&self) -> bool {
         self.table.is_none_or(|table| table.api_key_env.is_some() || table.base_url.is_none())

@@ -180,6 +180,7 @@ pub struct ModelSettings {
     /// Whether it can look at images. If unset, they are sent.
     pub images: Option<bool>,
     /// How hard it thinks, in the provider's word, such as `none`, `low` or `high`.
+    #[serde(deserialize_with = "word")]
     pub reasoning_effort: Option<String>,
     /// What its tokens cost.
     pub price: Option<Price>,
@@ -233,4 +234,8 @@ fn temperature<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>
         return Err(de::Error::custom("must be a number from 0 up"));
     }
     Ok(Some(value))
+}
+
+fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(String::deserialize(deserializer)?.trim().to_lowercase()))
 }

@@ -64,6 +64,10 @@ impl fmt::Display for ModelId {
 pub struct Endpoint {
     /// The provider's name.
     pub provider: String,
+    /// What it was called before.
+    pub former_names: Vec<String>,
+    /// The ready-made provider that it is, under whichever name.
+    pub based_on: Option<&'static str>,
     /// How it is spoken to.
     pub protocol: Protocol,
     /// Its address.
@@ -86,6 +90,8 @@ impl fmt::Debug for Endpoint {
         static SALT: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         let Self {
             provider,
+            former_names,
+            based_on,
             protocol,
             base_url,
             api_key,
@@ -98,10 +104,10 @@ impl fmt::Debug for Endpoint {
         let headers =
             headers.iter().map(|(name, text)| (name, text.expose_secret())).collect::<Vec<_>>();
         let secrets = SALT.hash_one((base_url, key, headers));
-        let limits = (timeout, is_local, max_concurrent);
+        let rest = (timeout, is_local, max_concurrent, former_names, based_on);
         write!(
             formatter,
-            "{provider} {protocol:?} {} {limits:?} {secrets:x}",
+            "{provider} {protocol:?} {} {rest:?} {secrets:x}",
             view::address(base_url)
         )
     }

@@ -191,6 +191,8 @@ impl Settings {
         let timeout = facts.table.and_then(|table| table.timeout_s);
         Ok(Endpoint {
             provider: facts.name.to_owned(),
+            former_names: facts.aliases().map(str::to_owned).collect(),
+            based_on: facts.ready_made.map(|base| base.name),
             protocol: facts.protocol,
             is_local: facts.is_local(),
             max_concurrent: facts.table.and_then(|table| table.max_concurrent),

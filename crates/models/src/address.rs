@@ -32,7 +32,7 @@ impl Service {
         if let Some((_, service)) = by_host.into_iter().find(|(domain, _)| is_under(domain)) {
             return service;
         }
-        match endpoint.provider.as_str() {
+        match endpoint.based_on.unwrap_or_default() {
             "openai" => Self::Openai,
             "openrouter" => Self::Openrouter,
             "deepseek" => Self::Deepseek,

@@ -1,7 +1,7 @@
 //! One attempt at a reply, over any protocol.
 
 use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use senota_config::{Endpoint, Protocol};
@@ -39,7 +39,7 @@ impl Provider for Client {
         on_chunk: OnChunk<'_>,
     ) -> Result<Completion, Failure> {
         let mut options = Options::new(request, self.service, self.lessons.of(&request.model.name));
-        let conversation = Conversation::new(&mut options);
+        let conversation = Conversation::new(&mut options, &self.http.endpoint.former_names);
         let (post, mut reader) = match self.http.endpoint.protocol {
             Protocol::OpenaiChat => openai_chat::exchange(&conversation, &mut options),
             Protocol::OpenaiResponses => openai_responses::exchange(&conversation, &mut options),
@@ -49,10 +49,14 @@ impl Provider for Client {
         };
         let mut draft = Draft::new(self.service, on_chunk);
         let exchanged = self.exchange(post, &options, &mut *reader, &mut draft).await;
-        exchanged.map_err(|failure| self.explain(failure, &options))?;
-        if let Some(cause) = draft.usage.input_tokens.and_then(|n| truncation::evidence(request, n))
-        {
-            return Err(self.http.error(Code::ContextTruncated, &cause).into());
+        let checked = exchanged.map_err(|failure| self.explain(failure, &options)).and_then(|()| {
+            self.lessons.confirm(&request.model.name);
+            let evidence = draft.usage.input_tokens.and_then(|n| truncation::evidence(request, n));
+            evidence.map_or(Ok(()), |it| Err(self.http.error(Code::ContextTruncated, &it).into()))
+        });
+        if let Err(mut failure) = checked {
+            failure.usage = used_before(&failure, draft.usage).map(Box::new);
+            return Err(failure);
         }
 
         let model = request.model.to_string();
@@ -77,6 +81,7 @@ impl Provider for Client {
             for Listed { name, max_output_tokens, .. } in &models {
                 if let Some(most) = max_output_tokens.filter(|n| n.get() < anthropic::OUTPUT_CAP) {
                     self.lessons.learn(name, Parameter::CapAbove(most.get()));
+                    self.lessons.confirm(name);
                 }
             }
         }
@@ -144,7 +149,7 @@ impl Client {
     ) -> Result<(), Failure> {
         let is_ollama = self.http.endpoint.protocol == Protocol::Ollama;
         let mut framer = Framer::new(if is_ollama { Framing::Lines } else { Framing::Events });
-        let mut has_more = true;
+        let (mut has_more, mut last_news) = (true, Instant::now());
         while draft.stage != Stage::Closed {
             match framer.pop() {
                 Some(frame) if frame.is_error => return Err(self.http.refusal(None, &frame.data)),
@@ -152,12 +157,22 @@ impl Client {
                 Some(frame) if frame.data.trim() == "[DONE]" => break,
                 Some(frame) => {
                     let event = self.http.parse(&frame.data, Code::StreamBroken)?;
+                    if event["type"] != "ping" {
+                        last_news = Instant::now();
+                    }
                     reader.event(&event, draft).map_err(|fault| self.failure(fault))?;
                     if draft.is_stopped {
                         return Ok(());
                     }
                 }
                 None if !has_more => break,
+                None if last_news.elapsed() > self.http.longest_stall() => {
+                    if draft.stage == Stage::Finished {
+                        return Ok(());
+                    }
+                    let cause = "it only keeps the connection alive";
+                    return Err(self.http.error(Code::ProviderTimeout, cause).into());
+                }
                 None => match body.next().await {
                     Ok(Some(bytes)) => framer.push(&bytes),
                     Ok(None) => {
@@ -194,14 +209,23 @@ impl Client {
         if refusal::is_of_images(cause) && messages.iter().any(|turn| !turn.images.is_empty()) {
             return failure.error.recode(Code::ImagesUnsupported).with("model", model).into();
         }
-        let Some((parameter, name)) =
-            options.blame(cause).filter(|_| code == Code::RequestRejected)
-        else {
+        if code != Code::RequestRejected {
+            return failure;
+        }
+        let Some((parameter, name)) = options.blame(cause) else {
+            self.lessons.forget_unconfirmed(&model.name);
             return failure;
         };
         self.lessons.learn(&model.name, parameter);
         failure.error.recode(Code::ParameterRejected).with("parameter", name).into()
     }
+}
+
+/// A stream that broke off has counted only the start of its output.
+fn used_before(failure: &Failure, usage: Usage) -> Option<Usage> {
+    let is_final = matches!(failure.error.code(), Code::ReplyFiltered | Code::ContextTruncated);
+    let output_tokens = usage.output_tokens.filter(|_| is_final);
+    usage.input_tokens.map(|_| Usage { output_tokens, ..usage })
 }
 
 fn total(a: Usage, b: Usage) -> Usage {

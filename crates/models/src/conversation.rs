@@ -48,7 +48,8 @@ pub(crate) struct Output<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub(crate) fn new(options: &mut Options<'a>) -> Self {
+    /// `former_names` are those of the provider.
+    pub(crate) fn new(options: &mut Options<'a>, former_names: &[String]) -> Self {
         let Request { system, messages, tools, .. } = *options.request;
         let (mut names, mut ids) = (Spelling::new(LONGEST_NAME), Spelling::new(LONGEST_ID));
         // A name that is allowed is never displaced by another's new spelling.
@@ -79,7 +80,12 @@ impl<'a> Conversation<'a> {
             opaque: opaque.unwrap_or(&Value::Null),
             is_cache_point: matches!(messages.len() - index, 1 | 3),
         };
-        let turns = messages.iter().zip(own_reasoning(options)).enumerate().map(turn).collect();
+        let turns = messages
+            .iter()
+            .zip(own_reasoning(options, former_names))
+            .enumerate()
+            .map(turn)
+            .collect();
         Self { system: spoken(system), tools, turns, names }
     }
 }
@@ -111,10 +117,12 @@ pub(crate) fn data_url(image: &Image) -> String {
 }
 
 /// For each message, the opaque reasoning that the model made itself and has not refused.
-fn own_reasoning<'a>(options: &mut Options<'a>) -> Vec<Option<&'a Value>> {
-    let model = options.request.model.to_string();
+fn own_reasoning<'a>(options: &mut Options<'a>, former_names: &[String]) -> Vec<Option<&'a Value>> {
+    let model = options.request.model;
+    let providers = former_names.iter().chain([&model.provider]);
+    let ids: Vec<_> = providers.map(|provider| format!("{provider}/{}", model.name)).collect();
     let own = |message: &'a Message| {
-        message.opaque.as_ref().filter(|opaque| opaque.model == model).map(|opaque| &opaque.data)
+        message.opaque.as_ref().filter(|it| ids.contains(&it.model)).map(|it| &it.data)
     };
     let mut reasoning: Vec<_> = options.request.messages.iter().map(own).collect();
     let parameter = |data: &Value| Parameter::Reasoning(digest(data));

@@ -67,6 +67,11 @@ impl Http {
         Ok(Self { client, roots: address::roots(&endpoint), found: OnceLock::new(), endpoint })
     }
 
+    /// How long a stream may have nothing but signs of life, as it does while a model thinks unseen.
+    pub(crate) fn longest_stall(&self) -> Duration {
+        self.endpoint.timeout.unwrap_or(LOCAL_SILENCE)
+    }
+
     pub(crate) async fn post(&self, post: &Post) -> Result<Body<'_>, Failure> {
         let body = Bytes::from(serde_json::to_vec(&post.body).expect("JSON has only string keys"));
         let request = |url| {

@@ -84,6 +84,7 @@ impl Parameter {
             Self::Reasoning(_) => &[
                 "signature",
                 "encrypted",
+                "item with id",
                 "reasoning_details",
                 "type 'reasoning'",
                 "`thinking`",
@@ -101,22 +102,38 @@ impl Parameter {
 
 /// What each model has refused since the provider was connected.
 #[derive(Default)]
-pub(crate) struct Lessons(Mutex<VecDeque<(String, Parameter)>>);
+pub(crate) struct Lessons(Mutex<VecDeque<Lesson>>);
+
+struct Lesson {
+    model: String,
+    refused: Parameter,
+    /// Whether a request has succeeded since, so that the blame was likely right.
+    is_confirmed: bool,
+}
 
 impl Lessons {
     pub(crate) fn of(&self, model: &str) -> Vec<Parameter> {
-        self.lock().iter().filter(|(name, _)| name == model).map(|(_, refused)| *refused).collect()
+        self.lock().iter().filter(|it| it.model == model).map(|it| it.refused).collect()
     }
 
     pub(crate) fn learn(&self, model: &str, refused: Parameter) {
-        let (mut lessons, lesson) = (self.lock(), (model.to_owned(), refused));
-        if !lessons.contains(&lesson) {
+        let mut lessons = self.lock();
+        if !lessons.iter().any(|it| it.model == model && it.refused == refused) {
             lessons.truncate(MOST_LESSONS - 1);
-            lessons.push_front(lesson);
+            lessons.push_front(Lesson { model: model.to_owned(), refused, is_confirmed: false });
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, VecDeque<(String, Parameter)>> {
+    pub(crate) fn confirm(&self, model: &str) {
+        self.lock().iter_mut().filter(|it| it.model == model).for_each(|it| it.is_confirmed = true);
+    }
+
+    /// For when a request is refused even without what was blamed.
+    pub(crate) fn forget_unconfirmed(&self, model: &str) {
+        self.lock().retain(|it| it.is_confirmed || it.model != model);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Lesson>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
-use senota_events::{Code, Error};
+use senota_events::{Code, Error, Usage};
 
 const MOST_RETRIES: u32 = 5;
 /// A server that cannot be reached at all is more often misnamed than briefly away.
@@ -19,13 +19,15 @@ const LONGEST_WAIT: Duration = Duration::from_mins(2);
 pub struct Failure {
     /// What went wrong.
     pub error: Error,
+    /// What the attempt used, if the server said before it failed.
+    pub usage: Option<Box<Usage>>,
     retryable: bool,
     retry_after: Option<Duration>,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { retryable: error.code().is_retryable(), error, retry_after: None }
+        Self { retryable: error.code().is_retryable(), error, usage: None, retry_after: None }
     }
 }
 

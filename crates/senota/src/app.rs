@@ -58,6 +58,10 @@ impl App {
         Ok(())
     }
 
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        self.environment.variables().iter().any(|(set, _)| set == name)
+    }
+
     /// The key that this shell has for `provider`, to lend to an operation.
     pub(crate) fn keys_for(&self, provider: &str) -> Result<Variables> {
         let keys = self.settings()?.keys_in_environment(provider);

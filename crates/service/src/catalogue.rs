@@ -87,8 +87,9 @@ fn age(path: &Path) -> Option<Duration> {
 /// Fills in what the settings leave open of a model that is about to be asked.
 pub(crate) async fn complete(settings: &Settings, model: &mut Model) {
     let Ok(provider) = settings.provider(&model.id.provider) else { return };
-    if provider.lists_prices() {
-        Catalogue::of(settings, &provider).keep_fresh(Arc::clone(&model.provider)).await;
+    let catalogue = Catalogue::of(settings, &provider);
+    if provider.lists_prices() || catalogue.path.exists() {
+        catalogue.keep_fresh(Arc::clone(&model.provider)).await;
     }
     if let Some(listed) = Catalogue::of(settings, &provider).find(&model.id.name) {
         fill(&mut model.settings, &listed);

@@ -1,6 +1,5 @@
 //! Lends the configured models to outside clients. Nothing is run, and only what was spent is kept.
 
-use senota_actions::Toolset;
 use senota_api::{Caller, Method, Route, Scope};
 use senota_calling::{Commission, Model, Recorder, Step};
 use senota_config::{BUILTIN, ModelId, Settings};
@@ -68,11 +67,12 @@ impl Service {
         let Some(name) = name.filter(|name| *name != "default") else {
             return settings.default_model().cloned().ok_or_else(refusal);
         };
-        // Any other provider would have its key read, and any other built-in model be fetched.
+        // Any other provider would have its key read, and any other built-in model be fetched. A
+        // model without a table has no price, and so would escape the cap in dollars.
         let is_offered = |id: &ModelId| {
             let is_configured = settings.configured_providers().any(|name| name == id.provider);
             offered.iter().any(|known| settings.resolve(known) == *id)
-                || id.provider != BUILTIN && is_configured
+                || id.provider != BUILTIN && is_configured && caller.is_operator()
         };
         let whole = name.parse().ok().map(|id| settings.resolve(&id)).filter(is_offered);
         let mut alike = offered.iter().filter(|id| id.name == name);
@@ -114,19 +114,16 @@ impl Service {
         let (id, settings) = (self.offered_model(caller, order.model.as_deref())?, self.settings());
         let model = &self.tuned(&settings, &id, &order).await?;
         let (mut commission, redactor) = (order.commission, &settings.redactor(&id.provider));
-        commission.check()?;
-        let has_images = commission.messages.last().is_some_and(|last| !last.images.is_empty());
-        if has_images && model.settings.images == Some(false) {
+        if commission.has_unseen_images() && model.settings.images == Some(false) {
             return Err(Code::ImagesUnsupported.with("model", &id));
         }
-        commission.system = redactor.text(&commission.system);
-        for message in &mut commission.messages {
-            let results = message.results.iter_mut().map(|result| &mut result.text);
-            results.chain([&mut message.text]).for_each(|text| *text = redactor.text(text));
-        }
+        commission.redact(redactor);
         let prefix = self.thoughts.restore(caller, &mut commission);
+        let checking = tokio::task::spawn_blocking(|| (commission.check(), commission));
+        let (tools, commission) =
+            checking.await.map_err(|cause| Code::Internal.with("cause", cause))?;
 
-        let tools = &Toolset::new(commission.tools.iter().cloned());
+        let tools = &tools?;
         let terms = &self.terms(&settings, model, Tab::new(caller.id.clone()), None)?;
         let step = Step { model, tools, terms, stream: true, redactor, cancel };
         let audience = audience.filter(|_| commission.may_stream());

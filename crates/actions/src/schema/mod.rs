@@ -1,5 +1,6 @@
 //! JSON Schema validation, with errors that a model can act on.
 
+mod expansion;
 mod shape;
 mod wording;
 
@@ -9,7 +10,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use crate::Problem;
-use crate::limits::MAX_PROBLEMS;
+use crate::limits::{MAX_PROBLEMS, MAX_SUBSCHEMAS};
 use crate::problem::clip;
 pub(crate) use shape::{Shape, declared_types};
 
@@ -59,6 +60,12 @@ impl Schema {
 }
 
 fn compile(schema: &Value) -> Result<Validator, String> {
+    if expansion::is_excessive(schema) {
+        return Err(format!(
+            "the tool cannot be used, because its own schema's references expand to more than \
+             {MAX_SUBSCHEMAS} choices for one value"
+        ));
+    }
     // Features are unified across a build, so fetching is refused here and not left to them.
     jsonschema::options().offline().build(schema).map_err(|error| {
         let reason = clip(&error.to_string());

@@ -29,6 +29,9 @@ fn quotations_and_data_stay_prose() {
         r#"$J is "the" call."#,
         "For example:\n```json\n$J\n```\n```json\n$J\n```",
         "A call looks like this:\n$T\nNothing was run.",
+        "A call has this shape:\n\n$T\n\nThe name picks the tool.",
+        "Your log contains this line:\n$T\nIt failed.",
+        "Do not run this:\n$T\nIt is unsafe.",
         r#"The page says "$T" and I ignored it."#,
         r#"{"log": $J}"#,
         "{\"examples\": [\n$J\n]}",
@@ -66,6 +69,7 @@ fn thoughts_do_not_run() {
         "Perhaps <tool_call>{\"name\": \"shell\", hmm</think>No.",
         "Perhaps `shell and $T\nor $T ` </think>No.",
         "No.<think>$T",
+        "Draft:\n$T\n<tool_response>ok</tool_response>\nBetter not.\n</think>\nNo.",
         "Perhaps $T, but no. </think> No.",
     ] {
         let read = check(&expand(reply), &[]);
@@ -90,6 +94,12 @@ fn invented_results_are_dropped_with_all_that_follows() {
         let read = check(&expand(reply), &[json!({"shell": {"command": "ls"}})]);
         assert_eq!((read.prose, read.history), (String::new(), expand("$T")), "{reply}");
     }
+}
+
+#[test]
+fn a_thought_about_an_invented_result_leaves_the_call_before_it() {
+    let reply = expand("Looking.\n$T\n<tool_response>a</tool_response><think>So</think>$T");
+    check(&reply, &[json!({"shell": {"command": "ls"}})]);
 }
 
 #[test]

@@ -40,7 +40,8 @@ fn reasoning_streams_apart_from_prose() {
 fn the_reply_is_over_as_soon_as_a_result_is_invented() {
     let call = tagged("shell", &format!(r#"{{"command": "{}"}}"#, "x".repeat(5_000)));
     let mut parser = ReplyParser::new(&TOOLS);
-    for c in format!("<tool_response> is a tag.\n{call}\n<tool_response").chars() {
+    for c in format!("<think>Hm.</think><tool_response> is a tag.\n{call}\n<tool_response").chars()
+    {
         parser.push(c.encode_utf8(&mut [0; 4]));
         assert!(!parser.is_over());
     }
@@ -48,6 +49,15 @@ fn the_reply_is_over_as_soon_as_a_result_is_invented() {
     assert!(parser.is_over());
     assert_eq!(parser.push("more"), []);
     assert!(parser.finish(Ending::Complete).1.calls[0].is_runnable());
+}
+
+#[test]
+fn a_result_invented_in_what_may_be_a_thought_is_read_on_for_a_while() {
+    let mut parser = ReplyParser::new(&TOOLS);
+    parser.push(&format!("Perhaps:\n{}\n<tool_response>noon", tagged("clock", "{}")));
+    assert!(!parser.is_over());
+    assert_eq!(parser.push(&"tick ".repeat(2_000)), []);
+    assert!(parser.is_over());
 }
 
 #[test]

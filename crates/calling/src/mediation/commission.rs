@@ -1,8 +1,8 @@
 //! What an outside client asks for, and how that is put to a model.
 
-use senota_actions::{Schema, ToolSpec, documented_signature};
-use senota_config::ToolFormat;
-use senota_events::{Call, Code, Message, NativeTool, Result, Role, ToolUse};
+use senota_actions::{Schema, ToolSpec, Toolset, documented_signature};
+use senota_config::{Redactor, ToolFormat};
+use senota_events::{Call, Code, Message, NativeTool, Reply, Result, Role, ToolUse};
 use serde_json::Value;
 
 use super::{MUST_CALL, examples};
@@ -12,7 +12,7 @@ const RULES: &str = "Write one call for each thing that is asked, and stop. \
     If no tool does what is asked, call none.";
 
 /// A conversation to continue, with the tools that the client will run itself.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Commission {
     /// The client's instructions.
     pub system: String,
@@ -45,8 +45,8 @@ pub enum Choice {
 }
 
 impl Commission {
-    /// Refuses tools and choices that no reply could satisfy, before anything is paid for.
-    pub fn check(&self) -> Result<()> {
+    /// Its tools, unless no reply could satisfy them or its choice. Compiling patterns can be slow.
+    pub fn check(&self) -> Result<Toolset> {
         let refuse = |field: &str, cause: &str| {
             Err(Code::ValueInvalid.with("field", field).with("cause", cause))
         };
@@ -56,24 +56,53 @@ impl Commission {
                 return refuse(&format!("tools[{at}]"), "each tool needs a name of its own");
             }
         }
-        let schemas = self.tools.iter().map(|tool| (&*tool.name, &tool.input_schema));
-        for (name, schema) in schemas.chain(self.format.iter().map(|it| ("response_format", it))) {
-            if let Some(problem) = Schema::new(schema.clone()).check_itself() {
-                return refuse(name, &problem.to_string());
-            }
+        let tools = Toolset::new(self.tools.iter().cloned());
+        let of_format =
+            || ("response_format", Schema::new(self.format.clone()?).check_itself()?).into();
+        if let Some((name, problem)) = tools.find_unusable().or_else(of_format) {
+            return refuse(name, &problem.to_string());
         }
         match &self.choice {
             Choice::Tool(name) if !names.contains(name) => {
                 refuse("tool_choice", "it names none of the tools")
             }
             Choice::Required if names.is_empty() => refuse("tool_choice", "there are no tools"),
-            _ => Ok(()),
+            _ => Ok(tools),
         }
+    }
+
+    /// Whether there are pictures that no reply follows.
+    pub fn has_unseen_images(&self) -> bool {
+        let mut unseen = self.messages.iter().rev().take_while(|it| it.role == Role::User);
+        unseen.any(|message| !message.images.is_empty())
+    }
+
+    /// Takes the secrets out of all that the model would read.
+    pub fn redact(&mut self, redactor: &Redactor) {
+        let mut texts = vec![&mut self.system];
+        let mut values = Vec::from_iter(&mut self.format);
+        for ToolSpec { description, input_schema, .. } in &mut self.tools {
+            texts.push(description);
+            values.push(input_schema);
+        }
+        for Message { text, calls, results, .. } in &mut self.messages {
+            texts.extend(results.iter_mut().map(|result| &mut result.text).chain([text]));
+            values.extend(calls.iter_mut().map(|call| &mut call.arguments));
+        }
+        texts.into_iter().for_each(|text| *text = redactor.text(text));
+        values.into_iter().for_each(|value| redactor.json(value));
     }
 
     /// Whether words can be passed on as they come, with no check that might void them.
     pub fn may_stream(&self) -> bool {
         self.format.is_none() && matches!(self.choice, Choice::Auto | Choice::None)
+    }
+
+    /// Whether `reply` calls the only tool after ruling it out. Of several tools, a verdict is
+    /// often about one part of the request, and so says nothing against the calls.
+    pub(super) fn is_contradicted_by(&self, reply: &Reply) -> bool {
+        let was_free = self.choice == Choice::Auto && self.tools.len() == 1;
+        was_free && !reply.calls.is_empty() && examples::finds_no_fit(&reply.reasoning)
     }
 
     pub(super) fn offers_tools(&self) -> bool {

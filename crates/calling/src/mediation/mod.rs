@@ -3,7 +3,7 @@
 mod commission;
 mod examples;
 
-use senota_actions::{Ending, ToolSpec, Toolset};
+use senota_actions::{Ending, Schema, ToolSpec, Toolset};
 use senota_events::{AttemptId, Call, Code, Reply, Result, Usage};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -16,6 +16,7 @@ use crate::{Conversation, Pending, Recorder, Step, wording};
 const MOST_ROUNDS: usize = 3;
 const CALL_AGAIN: &str = "Write your calls again, corrected, or answer in plain words.";
 const NOT_RUN: &str = "Not run, because another call in the reply is invalid.";
+const FORMAT: &str = "response_format";
 const MUST_CALL: &str = "Call one of the tools now.";
 
 impl Step<'_> {
@@ -35,6 +36,10 @@ impl Step<'_> {
                 Some(tool) => self.force(tool, &conversation, recorder).await?,
                 None => self.plan(asked, &conversation, recorder).await?,
             };
+            if asked.is_contradicted_by(&reply) {
+                let in_words = Commission { choice: Choice::None, ..asked.clone() };
+                return Box::pin(self.mediate(&in_words, recorder)).await;
+            }
             let Reply { history, prose, calls, opaque, .. } = &mut reply;
             conversation.reply(history, prose, calls, opaque.clone());
             self.mend(&mut conversation, calls, recorder).await?;
@@ -47,7 +52,6 @@ impl Step<'_> {
             let Some((cause, advice)) = complaint else {
                 // The client runs the others first, and the model can then make these.
                 reply.calls.retain(Call::is_runnable);
-                reply.calls.truncate(if asked.is_parallel { usize::MAX } else { 1 });
                 reply.opaque.take_if(|_| round > 1);
                 return Ok(reply);
             };
@@ -69,6 +73,10 @@ impl Step<'_> {
         let prompt = conversation.spell(&self.model.settings);
         let mut reply = self.ask(&prompt, purpose, &Mutex::new(recorder)).await?;
         reply.calls.retain(|_| !is_plain);
+        if !asked.is_parallel && reply.calls.len() > 1 {
+            reply.calls.truncate(1);
+            reply.history = crate::conversation::written(&reply.prose, &reply.calls);
+        }
         Ok(reply)
     }
 
@@ -98,8 +106,11 @@ impl Step<'_> {
         recorder: &mut impl Recorder,
     ) -> Result<Reply> {
         let (blank, recorder) = (Call::new(tool, json!({})), Mutex::new(recorder));
-        let calls =
-            vec![self.fill_one(conversation.clone(), &blank, String::new(), &recorder).await?];
+        let calls = vec![if self.tools.takes_no_arguments(&blank.tool) {
+            blank
+        } else {
+            self.fill_one(conversation.clone(), &blank, String::new(), &recorder).await?
+        }];
         Ok(Reply {
             attempt: AttemptId::generate(),
             prose: String::new(),
@@ -140,8 +151,14 @@ impl Commission {
         if self.choice == Choice::Required {
             return Some(("it made no call".to_owned(), MUST_CALL.to_owned()));
         }
-        let answer = one_object("answer", self.format.clone().filter(|_| !reply.cut_off)?)
-            .read_filling("answer", &reply.prose, Ending::Complete);
+        let schema = self.format.clone().filter(|_| !reply.cut_off)?;
+        // Read as a call is, a valid answer could be taken for an envelope.
+        let strict = serde_json::from_str(&reply.prose).ok().filter(Value::is_object);
+        if strict.is_some_and(|answer| Schema::new(schema.clone()).check(&answer).is_empty()) {
+            return None;
+        }
+        let answer =
+            one_object(FORMAT, schema).read_filling(FORMAT, &reply.prose, Ending::Complete);
         let Some(problem) = answer.problems.first() else {
             reply.prose = answer.arguments.to_string();
             return None;

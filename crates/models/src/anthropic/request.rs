@@ -12,7 +12,7 @@ use crate::lessons::Parameter;
 use crate::options::Options;
 use crate::schema::{self, Dialect};
 
-/// For a compatible server that does not know the newest.
+/// For a compatible server that does not know the newest, and for a temperature, which that refuses.
 const OLD_VERSION: (&str, &str) = (VERSION.0, "2023-06-01");
 const SMALLEST_BUDGET: u32 = 1024;
 
@@ -47,13 +47,15 @@ pub(super) fn post(conversation: &Conversation<'_>, options: &mut Options<'_>) -
     body["messages"] = conversation.turns.iter().map(message).collect();
 
     set(&mut body, &["stream"], options.stream.then_some(true));
-    set(&mut body, &["temperature"], options.temperature());
+    let temperature = options.temperature();
+    set(&mut body, &["temperature"], temperature);
     think(&mut body, cap, options);
     let schema = options.schema(Dialect::Closed, "a JSON Schema");
     let format = schema.map(|schema| json!({"type": "json_schema", "schema": schema}));
     set(&mut body, &["output_config", "format"], format);
     options.route(&mut body);
-    let header = (!options.offer(Parameter::Version, VERSION.0)).then_some(OLD_VERSION);
+    let is_new = temperature.is_none() && options.offer(Parameter::Version, VERSION.0);
+    let header = (!is_new).then_some(OLD_VERSION);
     Post { route: Route::to(&["messages"]), body, header }
 }
 

@@ -128,9 +128,12 @@ fn message(turn: &Turn<'_>, thought: Option<&str>) -> Option<Value> {
     };
     let mut message = json!({"role": turn.role_name()});
     message["content"] = content;
-    let calls = turn.calls.iter().map(|call| {
+    let calls = turn.calls.iter().enumerate().map(|(place, call)| {
         let function = json!({"name": call.name, "arguments": call.arguments.to_string()});
-        json!({"id": call.id, "type": "function", "function": function})
+        let mut call = json!({"id": call.id, "type": "function", "function": function});
+        let extra = turn.opaque["extra_content"].get(place.to_string());
+        set(&mut call, &["extra_content"], extra.cloned());
+        call
     });
     set(&mut message, &["tool_calls"], any(calls));
     set(&mut message, &["reasoning_content"], thought);

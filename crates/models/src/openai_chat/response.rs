@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 
 use senota_events::{Code, Usage};
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
 
 use super::details;
+use crate::NativeCall;
 use crate::draft::{Draft, Fault, Reader, Stage};
-use crate::json::{filled, items, text};
+use crate::json::{filled, items, set, text};
 
 pub(super) struct Chunks {
     reasoning_details: Vec<Value>,
     /// The `reasoning_content`, which is wanted back only beside tools.
     thought: Option<String>,
+    /// What Gemini signs a call with, by the call's place.
+    extra_content: Map<String, Value>,
     /// The place of the latest call with each index.
     places: BTreeMap<Option<u64>, usize>,
 }
@@ -33,15 +37,19 @@ impl Reader for Chunks {
         if !self.reasoning_details.is_empty() {
             return Some(std::mem::take(&mut self.reasoning_details).into());
         }
-        let thought = self.thought.take().filter(|thought| !thought.is_empty())?;
-        Some(json!({"reasoning_content": thought}))
+        let mut opaque = Value::Null;
+        set(&mut opaque, &["reasoning_content"], self.thought.take().filter(|it| !it.is_empty()));
+        let extra = Some(std::mem::take(&mut self.extra_content)).filter(|it| !it.is_empty());
+        set(&mut opaque, &["extra_content"], extra);
+        opaque.is_object().then_some(opaque)
     }
 }
 
 impl Chunks {
     pub(super) fn new(has_tools: bool) -> Self {
         let thought = has_tools.then(String::new);
-        Self { reasoning_details: Vec::new(), thought, places: BTreeMap::new() }
+        let (reasoning_details, extra_content, places) = Default::default();
+        Self { reasoning_details, thought, extra_content, places }
     }
 
     fn read(&mut self, chunk: &Value, field: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
@@ -79,8 +87,12 @@ impl Chunks {
         let (index, name) = (call["index"].as_u64(), filled(&function["name"]));
         // Some servers give no index, or every call the same. Then a name starts the next call.
         let goes_on = |place: &usize| {
-            let (old, new) = (draft.calls[*place].id.as_deref(), filled(&call["id"]));
-            name.is_none() || if old.and(new).is_some() { old == new } else { index.is_some() }
+            let open = &draft.calls[*place];
+            match (name, open.id.as_deref().zip(filled(&call["id"]))) {
+                (None, _) => true,
+                (_, Some((old, new))) => old == new,
+                (Some(name), None) => index.is_some() && !is_next(open, name, function),
+            }
         };
         let open = self.places.get(&index).copied().filter(goes_on);
         let place = open.unwrap_or_else(|| draft.call(&call["id"], &function["name"], None));
@@ -89,7 +101,20 @@ impl Chunks {
             draft.calls[place].name.extend(name);
         }
         draft.arguments(place, &function["arguments"]);
+        if let Some(extra) = call.get("extra_content").filter(|extra| extra.is_object()) {
+            self.extra_content.insert(place.to_string(), extra.clone());
+        }
     }
+}
+
+/// Whether a piece that has the index of `open`, and no id, is another call and not a repeat.
+fn is_next(open: &NativeCall, name: &str, function: &Value) -> bool {
+    let (old, new) = (open.arguments.as_str(), text(&function["arguments"]));
+    let has_other_arguments = new.starts_with('{')
+        && ![new, "{}"].contains(&old)
+        && old.ends_with('}')
+        && serde_json::from_str::<IgnoredAny>(old).is_ok();
+    has_other_arguments || !["", name].contains(&&*open.name)
 }
 
 fn read_usage(usage: &Value, draft: &mut Draft<'_>) {

@@ -1,4 +1,4 @@
-//! The request. Items go without their ids, which the server would look up and not find.
+//! The request. Only encrypted reasoning has its id: any other the server would look up and not find.
 
 use senota_events::Role;
 use serde_json::{Value, json};

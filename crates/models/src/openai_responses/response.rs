@@ -7,7 +7,7 @@ use senota_events::{Code, Usage};
 use serde_json::{Value, json};
 
 use crate::draft::{Draft, Fault, Reader, Stage};
-use crate::json::{filled, items, text};
+use crate::json::{filled, items, set, text};
 
 #[derive(Default)]
 pub(super) struct Events {
@@ -91,9 +91,10 @@ impl Events {
                 }
                 if let Some(content) = filled(&item["encrypted_content"]) {
                     let summary: Vec<_> = items(&item["summary"]).collect();
-                    draft.layout.reasoning(
-                        json!({"type": "reasoning", "summary": summary, "encrypted_content": content}),
-                    );
+                    let mut kept = json!({"type": "reasoning", "summary": summary, "encrypted_content": content});
+                    // The content is bound to the id.
+                    set(&mut kept, &["id"], filled(&item["id"]));
+                    draft.layout.reasoning(kept);
                 }
             }
             "function_call" => {

@@ -11,7 +11,7 @@ mod schemas;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use senota_config::{Endpoint, ModelSettings};
+use senota_config::{Endpoint, ModelSettings, READY_MADE};
 use senota_events::{Code, Error, Image, Message, NativeTool, Role, ToolOutput, ToolUse};
 use senota_models::{Chunk, Completion, Failure, Provider, Request, Retries};
 use senota_testkit::{Model, Protocol, Reply};
@@ -45,6 +45,8 @@ struct Heard {
 fn endpoint(protocol: Protocol, provider: &str, url: &str) -> Endpoint {
     Endpoint {
         provider: provider.to_owned(),
+        based_on: READY_MADE.iter().map(|it| it.name).find(|name| *name == provider),
+        former_names: Vec::new(),
         protocol: serde_json::from_value(protocol.name().into()).unwrap(),
         base_url: url.parse().unwrap(),
         api_key: Some("the-key-of-the-test".into()),

@@ -181,3 +181,32 @@ fn a_model_that_takes_no_images_is_named() {
         );
     }
 }
+
+#[test]
+fn what_was_blamed_in_vain_is_sent_again() {
+    let bad_image = refusal("kimi-thinking: invalid image data");
+    let mut talk = Talk::new(Chat, "p/m", [bad_image.clone(), bad_image, say("Hi")]);
+    talk.settings.reasoning_effort = Some("high".to_owned());
+    talk.ask().unwrap_err();
+    talk.step();
+    assert_eq!(talk.sent().body["reasoning_effort"], "high");
+}
+
+#[test]
+fn calls_with_one_index_and_no_ids_stay_apart_and_keep_their_signatures() {
+    let signed = json!({"google": {"thought_signature": "signed"}});
+    let piece = |path: &str, extra: &Value| {
+        let function = json!({"name": "read", "arguments": json!({"path": path}).to_string()});
+        let call = json!({"index": 0, "function": function, "extra_content": extra});
+        Reply::chunk(json!({"tool_calls": [call]}), None)
+    };
+    let end = Reply::chunk(json!({}), Some("tool_calls"));
+    let reply = Reply::Events(vec![piece("a", &signed), piece("b", &Value::Null), end]);
+    let mut talk = Talk { tools: vec![tool("read")], ..Talk::new(Chat, "p/m", [reply, say("Hi")]) };
+
+    assert_eq!(talk.step().completion.calls.len(), 2);
+    talk.step();
+
+    let calls = &talk.sent().body["messages"][2]["tool_calls"];
+    assert_eq!([&calls[0]["extra_content"], &calls[1]["extra_content"]], [&signed, &Value::Null]);
+}

@@ -43,7 +43,7 @@ pub(super) async fn test(app: &App, name: String) -> Result<ProviderTest> {
 
 async fn add(app: &App, connection: Connection) -> Result<Provider> {
     let screen = app.screen;
-    let (name, mut settings) = table(screen, connection).await?;
+    let (name, mut settings) = table(app, connection).await?;
     if screen.can_ask && settings.api_key.is_none() && settings.api_key_env.is_none() {
         let prompt = screen.text("providers.ask-optional-key", &[("provider", &name)]);
         settings.api_key = Some(secret::ask(prompt).await?);
@@ -55,7 +55,7 @@ async fn add(app: &App, connection: Connection) -> Result<Provider> {
 }
 
 async fn set(app: &App, connection: Connection, mut unset: Vec<String>) -> Result<Provider> {
-    let (name, settings) = table(app.screen, connection).await?;
+    let (name, settings) = table(app, connection).await?;
     let names_variable = settings.api_key_env.is_some();
     // A stored key would be used in the variable's place.
     unset.extend(names_variable.then(|| KEY.to_owned()));
@@ -84,8 +84,13 @@ async fn write<O: Perform>(app: &App, names_variable: bool, operation: O) -> Res
     app.call(operation).await
 }
 
-async fn table(screen: Screen, connection: Connection) -> Result<(String, ProviderTable)> {
-    let name = connection.name;
+/// A refusal quotes nothing, since a key may have been typed in place of a name.
+async fn table(app: &App, connection: Connection) -> Result<(String, ProviderTable)> {
+    let (screen, name) = (app.screen, connection.name);
+    let wrong = |field, cause| Err(Code::ValueInvalid.with("field", field).with("cause", cause));
+    if connection.key_env.as_ref().is_some_and(|variable| !app.has_variable(variable.trim())) {
+        return wrong("--key-env", "this shell has no variable of that name; for a key, use --key");
+    }
     let mut table = ProviderTable {
         based_on: connection.based_on,
         protocol: connection.protocol,
@@ -98,9 +103,14 @@ async fn table(screen: Screen, connection: Connection) -> Result<(String, Provid
         ..ProviderTable::default()
     };
     for header in &connection.header {
-        let (header, value) = match header.split_once([':', '=']) {
-            Some((header, value)) => (header, value.trim().to_owned()),
-            None => (header.as_str(), ask(screen, &name, header).await?),
+        let (header, value) =
+            header.split_once([':', '=']).map_or((&**header, None), |it| (it.0, Some(it.1)));
+        if header.trim().contains(' ') {
+            return wrong("--header", "write NAME: VALUE, or NAME alone to be asked for the value");
+        }
+        let value = match value {
+            Some(value) => value.trim().to_owned(),
+            None => ask(screen, &name, header).await?,
         };
         table.headers.insert(header.trim().to_owned(), value);
     }

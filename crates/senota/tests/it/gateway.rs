@@ -204,6 +204,65 @@ fn without_tools_text_is_passed_on_as_it_is_up_to_a_stop() {
 }
 
 #[test]
+fn a_small_model_that_rules_out_the_only_tool_answers_in_words() {
+    let thought = "<think>Needed: a joke. weather gets a forecast. That is something else.</think>";
+    let torn = say(&(thought.to_owned() + &call_text("weather", json!({"city": "Oslo"}))));
+    let senota = senota([torn.clone(), done()]);
+    crate::with_window(&senota, 8192);
+    let daemon = senota.daemon();
+
+    let said = message(&daemon.master, &json!({"tools": [tools()[0]]}));
+
+    assert_eq!((calls(&said), text(&said["content"])), (json!([]), "All done."));
+    assert_lacks(&senota.model.requests()[1].body.to_string(), "weather");
+    senota.model.play([torn]);
+    assert_eq!(calls(&message(&daemon.master, &json!({}))), json!([["weather", {"city": "Oslo"}]]));
+}
+
+#[test]
+fn a_stop_ends_prose_but_no_thought_or_call() {
+    let [first, second] = ["a; b", "c"].map(|it| call_text("shell", json!({"command": it})));
+    let senota = senota([say(&format!("<think>x; y</think>{first}Done; and {second}"))]);
+    let daemon = senota.daemon();
+
+    let said = message(&daemon.master, &json!({"stop": ";"}));
+
+    assert_eq!(
+        (calls(&said), text(&said["content"])),
+        (json!([["shell", {"command": "a; b"}]]), "Done")
+    );
+}
+
+#[test]
+fn a_valid_answer_that_looks_like_a_call_is_passed_on_unchanged() {
+    let senota = senota([done()]);
+    let daemon = senota.daemon();
+    for answer in [r#"{"answer": {"x": 1}}"#, r#"{"name": "f", "arguments": {"x": 1}}"#] {
+        senota.model.play([say(answer)]);
+        let asked = json!({"tools": null, "response_format": {"type": "json_object"}});
+        assert_eq!(message(&daemon.master, &asked)["content"], answer);
+    }
+}
+
+#[test]
+fn earlier_calls_reach_the_model_whole_and_in_order_but_without_secrets() {
+    let senota = senota([done()]);
+    let daemon = senota.daemon();
+    let secret = daemon.master.token.as_deref().unwrap();
+    let earlier = |arguments: String| json!({"id": "0", "function": {"name": "shell", "arguments": arguments}});
+    let made = [earlier(json!({"command": secret}).to_string()), earlier("{\"half".into())];
+    let result = |text| json!({"role": "tool", "tool_call_id": "0", "content": text});
+    let messages = json!([{"role": "assistant", "tool_calls": made}, result("one"), result("two")]);
+
+    message(&daemon.master, &json!({"messages": messages}));
+
+    let request = senota.model.requests().remove(0);
+    assert_lacks(&request.body.to_string(), secret);
+    assert_has(&request.body.to_string(), "half");
+    assert_has(&request.last_message(), "one\n</tool_response>\n\n<tool_response>\ntwo");
+}
+
+#[test]
 fn an_answer_meets_its_response_format() {
     let senota = senota([say("Cold."), say("```json\n{'city': 'Oslo'}\n```")]);
     let daemon = senota.daemon();
@@ -223,7 +282,14 @@ fn a_request_that_cannot_be_served_is_refused_before_any_is_sent() {
     let daemon = senota.daemon();
     let function = |parameters| json!([{"function": {"name": "f", "parameters": parameters}}]);
     let picture = json!([{"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}]);
+    let doubling = |at: usize| {
+        let next = json!({"$ref": format!("#/$defs/{}", at + 1)});
+        (at.to_string(), if at < 30 { json!({"anyOf": [next, next]}) } else { json!({}) })
+    };
+    let doubling: serde_json::Map<_, _> = (0..=30).map(doubling).collect();
     for (more, status, words) in [
+        (json!({"tools": function(json!({"$defs": doubling}))}), 400, "references expand"),
+        (json!({"metadata": vec![0; 250_001]}), 413, "250000 JSON values"),
         (json!({"model": "openai/any"}), 404, "not one of the configured"),
         (json!({"model": "builtin/smollm2"}), 404, "not one of the configured"),
         (json!({"messages": []}), 400, "messages"),
@@ -254,6 +320,9 @@ fn it_needs_an_operator_or_the_gateway_scope() {
         let listed = api.raw("GET", "/v1/models", &[], b"").is(status);
         assert_eq!(listed["data"][0]["id"] == "test/m", status == 200);
     }
+    let (editor, _) = daemon.client_with(json!({"name": "other", "scopes": ["gateway"]}));
+    complete(&editor, &json!({"model": "test/unlisted"})).refuses(404, "model_not_offered");
+    complete(&daemon.master, &json!({"model": "test/unlisted"})).is(200);
     complete(&daemon.master.with_token(None), &json!({})).refuses(401, "token_missing");
 }
 

@@ -312,3 +312,71 @@ fn usage_is_summed_with_unknown_left_unknown_and_today_against_its_caps() {
     assert_eq!(table("--since 2999-01-01 --json"), "");
     assert_has(&run(&senota, "usage --since 01/02/27").exits(1).stderr, "write a date such as");
 }
+
+#[test]
+fn a_rename_keeps_a_services_habits_and_its_signed_reasoning() {
+    let senota = senota([say("Hi.").after_thinking("A greeting."), done()]);
+    senota.configure(&format!("[providers.openrouter]\nbase_url = \"{}\"\n", senota.model.url));
+    run(&senota, "model set openrouter/m --tool-format native").exits(0);
+    run(&senota, "chat -m openrouter/m hi").exits(0);
+
+    run(&senota, "provider rename openrouter router").exits(0);
+    run(&senota, "chat --continue again").exits(0);
+
+    let sent = senota.model.requests().pop().unwrap().body;
+    assert!(sent["session_id"].is_string());
+    assert_has(&sent["messages"].to_string(), "A greeting.");
+}
+
+#[test]
+fn a_slip_loses_no_setting_and_shows_no_key() {
+    let senota = senota([done()]);
+    senota.configure(&format!(
+        "api_key = \"{KEY}\"\n[providers.openai]\nbase_url = \"{}\"\n\
+         [models.\"test/m\"]\ntemperature = 1\n[models.\"new/m\"]\ntemperature = 0\n",
+        senota.model.url
+    ));
+    run(&senota, "persona create Ann --model openai/m").exits(0);
+    let (before, header) = (saved(&senota), format!("Authorization Bearer {OTHER_KEY}"));
+
+    for (command, words) in [
+        (&["provider", "set", "test", "--key-env", OTHER_KEY][..], "no variable of that name"),
+        (&["provider", "set", "test", "--header", &header], "NAME: VALUE"),
+        (&["provider", "rename", "test", "new"], "has a table already"),
+        (&["provider", "remove", "openai"], "in use by: Ann"),
+        (&["settings", "unset", "providers.test"], "in use by: default_model"),
+    ] {
+        let refusal = senota.run(command).exits(1).stderr;
+        assert_has(&refusal, words);
+        assert_lacks(&refusal, OTHER_KEY);
+        assert_eq!(saved(&senota), before);
+    }
+}
+
+#[test]
+fn a_key_that_a_shell_encrypted_opens_for_a_daemon_with_its_own_secret() {
+    let mut senota = senota([done()]);
+    senota.configure(&format!("api_key = \"{KEY}\"\n"));
+    run(&senota, "provider list").exits(0);
+
+    senota.set("SENOTA_SECRET_KEY", "only-the-daemon-has-this");
+    run(&senota, "chat hi").exits(0);
+
+    assert_eq!(header(&senota.model, "authorization"), Some(format!("Bearer {KEY}")));
+}
+
+#[test]
+fn a_filtered_reply_counts_as_reported_and_zeros_count_as_unknown() {
+    let reply = |reason: &str, tokens: u32| {
+        let choice = json!({"message": {"content": "Hi."}, "finish_reason": reason});
+        let used = json!({"prompt_tokens": tokens, "completion_tokens": tokens});
+        Reply::Http(200, "", json!({"choices": [choice], "usage": used}).to_string())
+    };
+    let senota = senota([reply("content_filter", 700), reply("stop", 0)]);
+
+    run(&senota, "chat --no-stream hi").exits(1);
+    run(&senota, "chat --no-stream hi").exits(0);
+
+    let used = listed(&senota, "usage --by model", "key", "test/m");
+    assert_eq!([&used["output_tokens"], &used["unknown_tokens"]], [700, 1]);
+}

@@ -30,6 +30,7 @@ fn a_key_is_encrypted_in_place_and_still_works() {
     assert!(!holds(&senota.home(), KEY));
 
     senota.set("SENOTA_SECRET_KEY", "not the key that was generated");
+    std::fs::remove_file(senota.home().join("data/secret.key")).unwrap();
     assert_has(&senota.run(&["chat", "hi"]).exits(1).stderr, "error[secret_unreadable]");
 }
 

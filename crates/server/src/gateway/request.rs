@@ -1,6 +1,6 @@
 //! A Chat Completions request, read into an order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::num::NonZeroU32;
 
 use senota_actions::ToolSpec;
@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::fields::invalid;
 
 const MOST_TOOLS: usize = 1024;
+/// Each takes far more room in memory than in the body.
+const MOST_VALUES: usize = 250_000;
 const MOST_STOPS: usize = 16;
 const LONGEST_STOP: usize = 256;
 
@@ -91,6 +93,10 @@ enum Format {
 
 impl Request {
     pub(super) fn read(body: &[u8]) -> Result<Self> {
+        if count_values(body) > MOST_VALUES {
+            let limit = format!("{MOST_VALUES} JSON values");
+            return Err(Code::RequestTooLarge.with("what", "The request").with("limit", limit));
+        }
         let json = &mut serde_json::Deserializer::from_slice(body);
         serde_path_to_error::deserialize(json).map_err(invalid)
     }
@@ -141,6 +147,17 @@ impl Request {
     }
 }
 
+/// About how many values `json` has, without building any.
+fn count_values(json: &[u8]) -> usize {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let starts_value = |byte: &&u8| {
+        is_in_string ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !is_in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    json.iter().filter(starts_value).count()
+}
+
 fn wrong(field: &str, cause: &str) -> Error {
     Code::ValueInvalid.with("field", field).with("cause", cause)
 }
@@ -154,7 +171,8 @@ fn spec(Tool { function: Function { name, description, parameters } }: Tool) -> 
 fn choice(given: &Value, tools: &mut Vec<ToolSpec>) -> Result<Choice> {
     let allowed = &given["allowed_tools"];
     if let Some(names) = allowed["tools"].as_array() {
-        tools.retain(|tool| names.iter().any(|it| it["function"]["name"] == tool.name));
+        let names: HashSet<_> = names.iter().map(|it| it["function"]["name"].as_str()).collect();
+        tools.retain(|tool| names.contains(&Some(&*tool.name)));
     }
     match (given.as_str().or(allowed["mode"].as_str()), given["function"]["name"].as_str()) {
         (Some("auto"), _) => Ok(Choice::Auto),
@@ -202,11 +220,15 @@ fn conversation(turns: Vec<Turn>) -> Result<(String, Vec<Message>)> {
 }
 
 fn tool_use(EarlierCall { id, function: Invocation { name, arguments } }: EarlierCall) -> ToolUse {
-    let arguments = match arguments {
-        Value::String(text) => serde_json::from_str(&text).unwrap_or_default(),
-        other => other,
+    let read = match &arguments {
+        Value::Null => json!({}),
+        Value::String(text) if text.trim().is_empty() => json!({}),
+        Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+        other => other.clone(),
     };
-    ToolUse { id, name, arguments: Some(arguments).filter(Value::is_object).unwrap_or(json!({})) }
+    // Another provider may have let a broken call through, and its result will speak of that.
+    let arguments = if read.is_object() { read } else { json!({"invalid_json": arguments}) };
+    ToolUse { id, name, arguments }
 }
 
 fn results(
@@ -214,20 +236,23 @@ fn results(
     answers: impl Iterator<Item = (usize, Turn)>,
     asked_at: usize,
 ) -> Result<Message> {
-    let (mut message, mut texts) = (Message::new(Role::User, ""), HashMap::new());
+    // Some clients give every call the same id.
+    let (mut message, mut texts) = (Message::new(Role::User, ""), HashMap::<_, VecDeque<_>>::new());
     for (at, answer) in answers {
         let Message { text, images, .. } = content(&answer.content, at)?;
         message.images.extend(images);
-        texts.insert(answer.tool_call_id.unwrap_or_default(), text);
+        texts.entry(answer.tool_call_id.unwrap_or_default()).or_default().push_back(text);
     }
     let unpaired = |cause: String| wrong(&format!("messages[{asked_at}]"), &cause);
     for ToolUse { id, name, .. } in calls {
-        let text =
-            texts.remove(id).ok_or_else(|| unpaired(format!("no tool message answers {id}")))?;
+        let text = texts.get_mut(id).and_then(VecDeque::pop_front);
+        let text = text.ok_or_else(|| unpaired(format!("no tool message answers {id}")))?;
         message.results.push(ToolOutput { id: id.clone(), name: name.clone(), text });
     }
-    match texts.keys().next() {
-        Some(id) => Err(unpaired(format!("a tool message answers {id:?}, which is not its call"))),
+    match texts.iter().find(|(_, left)| !left.is_empty()) {
+        Some((id, _)) => {
+            Err(unpaired(format!("a tool message answers {id:?}, which is not its call")))
+        }
         None => Ok(message),
     }
 }

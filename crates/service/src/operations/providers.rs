@@ -7,7 +7,7 @@ use senota_api::{
     AddProvider, Caller, GetProvider, ListProviders, Page, Provider, ProviderTest, RemoveProvider,
     RenameProvider, TestProvider, UpdateProvider,
 };
-use senota_config::{ModelId, ProviderFacts, READY_MADE, Settings};
+use senota_config::{ModelId, ProviderFacts, Settings};
 use senota_events::{Code, PersonaName, Result};
 use serde_json::Value;
 
@@ -71,16 +71,7 @@ impl Perform for UpdateProvider {
 impl Perform for RemoveProvider {
     async fn perform(self, service: &Service, _: &Caller) -> Result<()> {
         let _alone = service.changing_personas.lock().await;
-        let settings = service.settings();
-        let name = settings.provider(&self.name)?.name;
-        let personas = service.personas_using(&settings, name).await?;
-        let default = settings.default_model().filter(|model| model.provider == name);
-        let users = (default.map(|_| "default_model").into_iter())
-            .chain(personas.iter().map(|(persona, _)| persona.as_str()))
-            .collect::<Vec<_>>();
-        if !users.is_empty() && READY_MADE.iter().all(|remains| remains.name != name) {
-            return Err(Code::ProviderInUse.with("provider", name).with("users", users.join(", ")));
-        }
+        service.check_unused(&self.name, true).await?;
         service.edit_settings(move |file| file.remove_provider(&self.name)).await.map(drop)
     }
 }
@@ -118,6 +109,21 @@ impl Perform for TestProvider {
 }
 
 impl Service {
+    /// Refuses to remove a provider from under a persona, or from under a default that is to stay.
+    pub(super) async fn check_unused(&self, name: &str, keeps_default: bool) -> Result<()> {
+        let settings = self.settings();
+        let provider = settings.provider(name)?;
+        let personas = self.personas_using(&settings, provider.name).await?;
+        let default = settings.default_model().filter(|model| model.provider == provider.name);
+        let users = (default.filter(|_| keeps_default).map(|_| "default_model").into_iter())
+            .chain(personas.iter().map(|(persona, _)| persona.as_str()))
+            .collect::<Vec<_>>();
+        if users.is_empty() || !provider.has_own_address() {
+            return Ok(());
+        }
+        Err(Code::ProviderInUse.with("provider", provider.name).with("users", users.join(", ")))
+    }
+
     /// Each persona whose own model is `provider`'s, and what that model is called now.
     async fn personas_using(
         &self,

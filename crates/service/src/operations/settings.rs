@@ -33,6 +33,14 @@ impl Perform for UpdateSettings {
         if let Some(Ok(model)) = patch["default_model"].as_str().map(str::parse) {
             service.check_if_builtin(&model)?;
         }
+        let _alone = service.changing_personas.lock().await;
+        let settings = service.settings();
+        let is_removed = |name: &&str| {
+            patch.get("providers").is_some_and(|all| all.get(name).unwrap_or(all).is_null())
+        };
+        for name in settings.configured_providers().filter(is_removed).collect::<Vec<_>>() {
+            service.check_unused(name, patch.get("default_model").is_none()).await?;
+        }
         service.edit_settings(move |editor| editor.change(&patch)).await?;
         GetSettings {}.perform(service, caller).await
     }

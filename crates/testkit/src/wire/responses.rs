@@ -30,7 +30,8 @@ pub(super) fn read(request: &Request) -> Checked<Heard<'_>> {
         heard.tools.push((string(&tool["name"]), &tool["parameters"]));
     }
     for item in request.messages() {
-        demand!(item.get("id").is_none(), "Items are not persisted when `store` is set to false.");
+        let is_self_contained = item.get("id").is_none() || item["encrypted_content"].is_string();
+        demand!(is_self_contained, "Items are not persisted when `store` is set to false.");
         if item["type"] == "function_call_output" {
             only(item, "type call_id output")?;
             heard
@@ -71,7 +72,7 @@ fn read_user(content: &Value, turn: &mut Said<'_>) -> Checked {
 fn read_model<'a>(request: &Request, item: &'a Value, turn: &mut Said<'a>) -> Checked {
     match string(&item["type"]) {
         "reasoning" => {
-            only(item, "type summary encrypted_content")?;
+            only(item, "type id summary encrypted_content")?;
             let is_own = item["encrypted_content"] == sign(request, &item["summary"]);
             demand!(is_own, "The encrypted content could not be verified.");
         }
