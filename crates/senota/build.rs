@@ -1,4 +1,4 @@
-//! Packs the binary's relocations where the C library can read them: 1.6 MB less to load and keep.
+//! Lays the binary out so that less of it is loaded and kept.
 
 use std::env;
 use std::process::Command;
@@ -10,6 +10,15 @@ fn main() {
     let is_native = env::var_os("HOST") == env::var_os("TARGET");
     if is_native && glibc().is_some_and(|version| version >= FIRST_GLIBC_THAT_CAN) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+    let variable = |name| env::var(name).unwrap_or_default();
+    // Not every linker reads scripts, but this target's own does.
+    let has_usual_linker = variable("TARGET") == "x86_64-unknown-linux-gnu"
+        && variable("RUSTC_LINKER").is_empty()
+        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if has_usual_linker && variable("PROFILE") == "release" {
+        println!("cargo::rerun-if-changed=hot.ld");
+        println!("cargo::rustc-link-arg-bins=-T{}/hot.ld", variable("CARGO_MANIFEST_DIR"));
     }
 }
 

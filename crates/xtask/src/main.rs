@@ -1,18 +1,20 @@
 //! The project's chores, run as `cargo xtask`.
 
-use std::env;
 use std::error::Error;
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 const USAGE: &str = "\
 cargo xtask test [ARGS]   run every test; ARGS go to `cargo test`
-cargo xtask lint          run rustfmt, Clippy and rustdoc, with warnings denied";
+cargo xtask lint          run rustfmt, Clippy and rustdoc, with warnings denied
+cargo xtask order         trace what a start runs, for the linker; needs Valgrind";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let done = match arguments.split_first() {
         Some((task, rest)) if task == "test" => test(rest),
         Some((task, [])) if task == "lint" => lint(),
+        Some((task, [])) if task == "order" => order(),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -44,6 +46,14 @@ fn lint() -> Result<(), Box<dyn Error>> {
         "clippy --manifest-path fuzz/Cargo.toml --target-dir target --locked -- --deny warnings",
     ))?;
     run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "--deny warnings"))
+}
+
+fn order() -> Result<(), Box<dyn Error>> {
+    const TRACED: &str = "target/hot.ld";
+    run(&mut cargo("rustc --release --locked --package senota --bin senota -- -C strip=none"))?;
+    run(cargo("run --package senota-testkit --example hot_code target/release/senota")
+        .stdout(fs::File::create(TRACED)?))?;
+    Ok(fs::rename(TRACED, "crates/senota/hot.ld")?)
 }
 
 fn cargo(arguments: &str) -> Command {
