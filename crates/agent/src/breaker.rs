@@ -32,6 +32,11 @@ pub(crate) enum Verdict {
 }
 
 impl Breaker {
+    /// Once results are out of view, asking for one again is no loop.
+    pub(crate) fn forget_results(&mut self) {
+        self.results.clear();
+    }
+
     /// Judges a step that did not answer. An error ends the turn.
     pub(crate) fn judge(&mut self, calls: &[Call], results: &[CallResult]) -> Result<Verdict> {
         let usable: Vec<_> = calls.iter().filter(|call| call.is_runnable()).collect();

@@ -159,11 +159,14 @@ impl<'a> Turn<'a> {
         let mut running: FuturesUnordered<_> =
             batch.into_iter().map(|ready| ready.execute(store, redactor, context)).collect();
         while let Some(executed) = running.next().await {
-            let Executed { result, artifact, question, lost } = executed?;
+            let Executed { mut result, artifact, question, lost } = executed?;
             if let Some(error) = lost {
                 self.client.warn(&error.recode(Code::OutputNotStored));
             }
-            queue.questions.extend(question.filter(|_| result.outcome == Outcome::Succeeded));
+            match question.filter(|_| result.outcome == Outcome::Succeeded) {
+                Some(question) => queue.questions.push(question),
+                None => self.add_address(&mut result),
+            }
             self.scribe.draft.add_artifact(artifact);
             self.finish(result, queue);
             // The last outcome shares the next commit, which follows at once.
@@ -172,6 +175,15 @@ impl<'a> Turn<'a> {
             }
         }
         self.check_cancelled()
+    }
+
+    /// So that the answer can cite it. A small model would only try to read it again.
+    fn add_address(&self, result: &mut CallResult) {
+        let uri = result.artifact.as_ref().map(ToString::to_string);
+        let uri = uri.filter(|uri| !result.observation.contains(uri));
+        if let Some(uri) = uri.filter(|_| !wording::is_small(&self.options.model)) {
+            result.observation.extend(["\n(", &uri, ")"]);
+        }
     }
 
     fn finish(&mut self, result: CallResult, queue: &mut Queue<'a>) {

@@ -4,7 +4,6 @@ use senota_config::Redactor;
 use senota_events::{Call, CallResult, Error, Outcome, Result, Target};
 use senota_store::{Artifact, Store};
 use senota_tools::{Context, Failure, Prepared, Report};
-use serde_json::Value;
 
 use crate::capture::{self, Capture};
 use crate::toolbox::Entry;
@@ -36,6 +35,7 @@ impl Ready<'_> {
         context: &Context,
     ) -> Result<Executed> {
         let contract = self.tool.contract();
+        let context = &Context { call: self.call.id.clone(), ..context.clone() };
         let room = capture::room(contract.excerpt, context.page_bytes);
         let mut capture = Capture::new(store.spool(&self.call.id), redactor, room);
         let mut report = match self.prepared.run(context, &mut capture).await {
@@ -43,6 +43,8 @@ impl Ready<'_> {
                 Ok(()) => report,
                 Err(breach) => Report {
                     changes: report.changes,
+                    diff: report.diff,
+                    outside_undo: report.outside_undo,
                     confinement: report.confinement,
                     ..failed(breach)
                 },
@@ -75,6 +77,8 @@ impl Ready<'_> {
             output_sha256: Some(artifact.sha256().to_owned()),
             result: Some(report.result).filter(|result| !result.is_null()),
             changes: report.changes,
+            outside_undo: report.outside_undo,
+            evidence: report.evidence,
             confinement: report.confinement,
             untrusted: report.untrusted,
         };
@@ -85,13 +89,7 @@ impl Ready<'_> {
 fn failed(Failure(why): Failure) -> Report {
     Report {
         outcome: Outcome::Failed,
-        result: Value::Null,
-        summary: failure_summary(&why),
-        lead: format!("Error: {why}"),
-        note: String::new(),
-        changes: Vec::new(),
-        confinement: None,
-        untrusted: false,
+        ..Report::new((), failure_summary(&why), format!("Error: {why}"))
     }
 }
 

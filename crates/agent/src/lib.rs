@@ -2,12 +2,15 @@
 //!
 //! Nothing here knows of HTTP, terminals, queues, or any one provider.
 
+mod artifacts;
 mod breaker;
 mod briefing;
 mod budget;
 mod calls;
 mod capture;
+mod citations;
 mod client;
+mod compaction;
 mod dependencies;
 mod examples;
 mod execute;
@@ -19,6 +22,7 @@ mod prompt;
 mod recovery;
 mod scribe;
 mod session;
+mod tally;
 mod toolbox;
 mod transcript;
 mod turn;

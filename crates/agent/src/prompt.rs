@@ -24,6 +24,10 @@ const RULES: &str = "Never guess what a file holds. Answer general questions wit
 
 const DEPENDENCIES: &str = r#"A call that needs earlier ones' results has "after": [their numbers in this reply] and no arguments; you give those later."#;
 
+const ABRIDGED: &str = "Call a tool(…) without arguments to be shown them.";
+
+const CITING: &str = r#"Cite as "quote" (senota://artifact/ID)."#;
+
 /// What a scheduled message starts with. The examples have it too.
 macro_rules! due {
     () => {
@@ -78,6 +82,7 @@ pub(crate) fn opening(
     }
     if options.model.settings.tool_format == ToolFormat::Native {
         system.extend([" ", RULES]);
+        system.extend([" ", CITING].into_iter().filter(|_| !is_small));
         return Opening {
             system,
             examples: Vec::new(),
@@ -85,11 +90,11 @@ pub(crate) fn opening(
         };
     }
 
-    let tools: Vec<_> = shown.map(|tool| signature(&tool)).collect();
+    let tools: Vec<_> = shown.map(abridged).collect();
     system.extend(["\n\nTools:\n", &tools.join("\n"), "\n\n"]);
     system.extend(["To use a tool, write ", wording::CALL_FORM, " and stop. ", RULES]);
     if !is_small {
-        system.extend([" ", wording::LONG_TEXT, " ", DEPENDENCIES]);
+        system.extend([" ", wording::LONG_TEXT, " ", DEPENDENCIES, " ", ABRIDGED, " ", CITING]);
     }
     let examples = examples::messages(is_small, has_workspace, |tool| {
         toolbox.get(tool).is_some() && !(has_stranger && !has_workspace && tool == "write_file")
@@ -100,6 +105,20 @@ pub(crate) fn opening(
         (false, false) => system += " The first exchanges are examples with another user.",
     }
     Opening { system, examples, tools: Vec::new() }
+}
+
+/// A schema's `x-shown` lists the only arguments that are worth their place in every request.
+fn abridged(mut tool: ToolSpec) -> String {
+    let Some(shown) = tool.input_schema["x-shown"].as_array().cloned() else {
+        return signature(&tool);
+    };
+    if shown.is_empty() {
+        return format!("{}(…): {}", tool.name, tool.description);
+    }
+    if let Some(arguments) = tool.input_schema["properties"].as_object_mut() {
+        arguments.retain(|name, _| shown.contains(&json!(name)));
+    }
+    signature(&tool)
 }
 
 /// Small models fill in every number and flag that they are shown, and badly. The arguments still

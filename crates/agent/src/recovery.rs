@@ -22,7 +22,7 @@ const PAGE_BYTES: usize = 2_000;
 /// Ends a turn that nobody is running: its runner died, or it waits for an approval.
 pub(crate) async fn end_turn(mut scribe: Scribe<'_>, ending: Ending) -> Result<()> {
     close_open_calls(&mut scribe, STOPPED).await?;
-    scribe.stage(Body::TurnFinished(ending));
+    scribe.end_turn(ending, Vec::new());
     scribe.commit(Durability::Flushed).await
 }
 

@@ -1,7 +1,7 @@
 //! The one way that a turn records anything, so that journal and transcript agree.
 
 use senota_calling::Recorder;
-use senota_events::{Amount, Body, Charge, Live, Result};
+use senota_events::{Amount, Body, Charge, Citation, Ending, Live, Result};
 use senota_store::{Draft, Durability, Journal};
 
 use crate::{Client, TokenBudget, Transcript};
@@ -21,6 +21,14 @@ impl<'a> Scribe<'a> {
     pub(crate) fn stage(&mut self, event: Body) {
         self.transcript.apply(&event);
         self.draft.add(event);
+    }
+
+    /// Notes a turn's end, after its account unless it only waits.
+    pub(crate) fn end_turn(&mut self, ending: Ending, citations: Vec<Citation>) {
+        if ending != Ending::AwaitingApproval {
+            self.stage(Body::TurnAccounted(self.transcript.tally.account(citations)));
+        }
+        self.stage(Body::TurnFinished(ending));
     }
 
     /// Stores the staged events. Only then does anyone see them.

@@ -4,19 +4,19 @@ use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use senota_api::Persona;
 use senota_calling::{Model, Terms};
 use senota_config::Settings;
 use senota_events::{
-    ArtifactUri, AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName,
-    Result, Said, SessionId, TicketId,
+    AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName, Result, Said,
+    TicketId,
 };
 use senota_store::{Durability, Journal, Store};
-use senota_tools::{Artifacts, Context, Failure, Tool, Workspace};
+use senota_tools::{Context, Tool, Workspace};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::artifacts::SessionArtifacts;
 use crate::breaker::Breaker;
 use crate::scribe::Scribe;
 use crate::toolbox::Toolbox;
@@ -136,6 +136,11 @@ impl Session {
         &self.transcript
     }
 
+    /// Whether a program is running in one of its terminals, which would end if it were dropped.
+    pub fn has_running_terminal(&self) -> bool {
+        self.workspace.as_ref().is_some_and(|(_, workspace)| workspace.terminals.any_running())
+    }
+
     /// Checks that its workspace is still the folder that was lent.
     pub fn check_workspace(&self, settings: &Settings) -> Result<()> {
         self.transcript.workspace.iter().try_for_each(|lent| workspace::check_lent(settings, lent))
@@ -155,7 +160,7 @@ impl Session {
         scribe.stage(Body::UserMessage(said));
         let ending = error.map(|error| Ending::Failed { error });
         if let Some(ending) = ending.or(was_waiting.then_some(Ending::Cancelled)) {
-            scribe.stage(Body::TurnFinished(ending));
+            scribe.end_turn(ending, Vec::new());
         }
         scribe.commit(Durability::Flushed).await
     }
@@ -194,6 +199,7 @@ impl Session {
         let toolbox = &Toolbox::new(tools.chain(options.tools.iter().cloned()));
         let redactor = &options.settings.redactor(&options.model.id.provider);
         let context = &Context {
+            call: AttemptId::generate(),
             workspace,
             artifacts: Arc::new(SessionArtifacts { store: self.agent.store.clone(), session }),
             request: match &input {
@@ -228,19 +234,5 @@ impl Session {
         self.workspace.take_if(|(lent, _)| *lent != wanted);
         let lend = || (wanted.clone(), Arc::new(Workspace::new(wanted)));
         Some(Arc::clone(&self.workspace.get_or_insert_with(lend).1))
-    }
-}
-
-/// A model reads the artifacts of its own session only.
-struct SessionArtifacts {
-    store: Store,
-    session: SessionId,
-}
-
-#[async_trait]
-impl Artifacts for SessionArtifacts {
-    async fn open(&self, uri: &ArtifactUri) -> Result<Box<dyn std::io::BufRead + Send>, Failure> {
-        let opened = self.store.open_artifact(uri, Some(&self.session)).await;
-        opened.map_err(|error| Failure(error.to_string()))
     }
 }

@@ -88,10 +88,13 @@ impl Entry {
 fn allows(contract: &Contract, plan: &Plan) -> bool {
     let is_allowed = |crossing: &Crossing| match crossing {
         Crossing::Network => contract.network == NetworkUse::OnApproval,
-        Crossing::Command | Crossing::Git | Crossing::Host => contract.target == Target::Sandbox,
+        Crossing::Command | Crossing::Git | Crossing::Host | Crossing::Port => {
+            contract.target == Target::Sandbox
+        }
         Crossing::OutsideRead => contract.workspace >= WorkspaceUse::Read,
         Crossing::Schedule | Crossing::Delegation => contract.target == Target::InProcess,
         Crossing::WorkspaceWrite
+        | Crossing::Irreversible
         | Crossing::OutsideWrite
         | Crossing::ProtectedWrite
         | Crossing::PersonaWrite => contract.workspace == WorkspaceUse::Write,

@@ -7,11 +7,14 @@ use std::collections::BTreeMap;
 
 use senota_calling::{Conversation, Mark};
 use senota_events::{
-    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, ContextFile, Ending, Image, Outcome,
-    PersonaName, Reply, Said,
+    ApprovalRequest, AttemptId, Body, Call, CallResult, Code, Compaction, ContextFile, Ending,
+    Image, Outcome, PersonaName, Reply, Said,
 };
 
+use crate::compaction::{self, Chronicle};
 use crate::prompt;
+use crate::tally::Tally;
+use crate::turn::is_overflow;
 
 /// The state of a session after some of its events, as one persona sees it.
 #[derive(Default)]
@@ -40,6 +43,10 @@ pub struct Transcript {
     /// Whether someone other than the operator has spoken.
     pub(crate) has_stranger: bool,
     has_read_untrusted: bool,
+    pub(crate) tally: Tally,
+    pub(crate) chronicle: Chronicle,
+    /// How many messages the last answered request had, and its tokens as the provider counted them.
+    pub(crate) measured: Option<(usize, usize)>,
     /// The conversation's end before the last message, until a model replies to that.
     before_request: Option<End>,
     /// Its end before the last reply, if that was an answer and no message has come since.
@@ -108,12 +115,17 @@ impl Transcript {
 
     /// Takes in the next event.
     pub fn apply(&mut self, event: &Body) {
+        self.tally.apply(event);
         match event {
             Body::SessionStarted(setup) | Body::SessionForked { setup, .. } => {
                 self.workspace.clone_from(&setup.workspace);
             }
             Body::PromptSet { persona, system, examples, tools } if *persona == self.persona => {
                 self.conversation.start_with(system.clone(), examples.clone(), tools.clone());
+                self.measured = None;
+            }
+            Body::Compacted(compaction) if compaction.persona == self.persona => {
+                self.compacted(compaction);
             }
             Body::ContextChanged { persona, files } if *persona == self.persona => {
                 self.tell(&prompt::project_context(files, !self.context_files.is_empty()));
@@ -135,6 +147,7 @@ impl Transcript {
             Body::TurnStarted { persona, .. } => {
                 self.steps = if self.calls.is_empty() { 0 } else { self.steps };
                 (self.turn, self.speaker) = (TurnState::Running, persona.clone());
+                self.chronicle.start_turn();
             }
             Body::TurnFinished(ending) => self.ended(ending),
             Body::ModelRequested { attempt, fills } => {
@@ -195,6 +208,26 @@ impl Transcript {
         open.map(|tracked| (tracked.call.clone(), tracked.has_started)).collect()
     }
 
+    /// The persona's own files and the project's, which outlast every compaction.
+    pub(crate) fn standing_files(&self) -> String {
+        let own = self.own_files.iter();
+        let own: Vec<_> = own
+            .map(|(path, text)| ContextFile { path: path.clone(), text: text.clone() })
+            .collect();
+        let own = (!own.is_empty()).then(|| prompt::own_files(&own, false));
+        let project = (!self.context_files.is_empty())
+            .then(|| prompt::project_context(&self.context_files, false));
+        own.into_iter().chain(project).map(|part| part + "\n\n").collect()
+    }
+
+    fn compacted(&mut self, Compaction { summary, kept, clip, .. }: &Compaction) {
+        let (opening, mark) =
+            (self.standing_files() + summary, self.before_request.map(|end| end.mark));
+        let mark = self.conversation.compact(&opening, *kept, *clip, mark);
+        self.before_request = mark.map(|mark| End { mark, was_sent: false });
+        (self.before_answer, self.measured, self.time, self.was_sent) = (None, None, None, false);
+    }
+
     fn is_speaking(&self) -> bool {
         self.speaker == self.persona
     }
@@ -205,6 +238,7 @@ impl Transcript {
             self.tell(prompt::NOT_ANSWERED_YET);
         }
         self.show(&prompt::message(said, &self.persona), &said.images);
+        self.chronicle.hear(said, &self.persona);
         self.request.clone_from(&said.text);
         self.time = said.time.clone().or(self.time.take());
         self.has_stranger |= said.untrusted;
@@ -220,6 +254,9 @@ impl Transcript {
         self.steps += 1;
         if self.is_speaking() {
             let Reply { history, prose, calls, opaque, .. } = reply;
+            let tokens = reply.usage.input_tokens.and_then(|tokens| tokens.try_into().ok());
+            self.measured = tokens.map(|tokens| (self.conversation.mark().messages(), tokens));
+            self.chronicle.reply(prose, !calls.is_empty());
             self.conversation.reply(history, prose, calls, opaque.clone());
             self.was_sent = false;
         } else {
@@ -232,8 +269,12 @@ impl Transcript {
     /// Results go to the model in the order of their calls, whichever finished first.
     fn finished(&mut self, result: &CallResult) {
         self.has_read_untrusted |= result.untrusted;
-        if let Some(tracked) = self.tracked(&result.call) {
+        if let Some(tracked) = self.calls.iter_mut().find(|it| it.call.id == result.call) {
             tracked.result = Some((result.outcome, result.observation.clone()));
+            self.tally.count(&tracked.call.tool, compaction::describe(&tracked.call), result);
+            if self.speaker == self.persona {
+                self.chronicle.finish_call(&tracked.call, result);
+            }
         }
         if !self.calls.is_empty() && self.calls.iter().all(|tracked| tracked.result.is_some()) {
             let calls = std::mem::take(&mut self.calls).into_iter();
@@ -249,11 +290,13 @@ impl Transcript {
             Ending::Asked { .. } => TurnState::AwaitingAnswer,
             _ => TurnState::Idle,
         };
+        self.chronicle.end_turn(ending, Some(&self.speaker).filter(|it| **it != self.persona));
         match ending {
             Ending::Asked { question } if !self.is_speaking() => self.overhear(question),
             // A message that the model cannot take would fail every later request too.
             Ending::Failed { error } if self.was_too_much(error.code()) => {
                 if let Some(end) = self.before_request.take() {
+                    self.chronicle.forget_message();
                     self.go_back_to(end);
                 }
             }
@@ -263,11 +306,10 @@ impl Transcript {
 
     fn was_too_much(&self, failure: Code) -> bool {
         match failure {
-            Code::ContextOverflow | Code::ContextTruncated => true,
             Code::ImagesUnsupported | Code::RequestRejected => {
                 self.conversation.has_unseen_images()
             }
-            _ => false,
+            _ => is_overflow(failure),
         }
     }
 

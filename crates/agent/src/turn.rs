@@ -10,7 +10,7 @@ use crate::breaker::{Breaker, Verdict};
 use crate::calls::Progress;
 use crate::scribe::{Scribe, StepRecorder};
 use crate::toolbox::Toolbox;
-use crate::{Client, Decided, Input, PersonaFolder, TurnOptions, prompt, recovery};
+use crate::{Client, Decided, Input, PersonaFolder, TurnOptions, citations, prompt, recovery};
 
 pub(crate) struct Turn<'a> {
     pub scribe: Scribe<'a>,
@@ -59,8 +59,10 @@ impl<'a> Turn<'a> {
                 }
             }
         };
+        let words = ending.words().unwrap_or_default();
+        let citations = citations::check(words, &*self.context.artifacts).await;
         let ending = self.client.conclude(ending).await;
-        self.scribe.stage(Body::TurnFinished(ending.clone()));
+        self.scribe.end_turn(ending.clone(), citations);
         self.scribe.commit(Durability::Flushed).await?;
         Ok(ending)
     }
@@ -123,11 +125,19 @@ impl<'a> Turn<'a> {
         if model.settings.images == Some(false) && conversation.has_unseen_images() {
             return Err(Code::ImagesUnsupported.with("model", &model.id));
         }
-        let prompt = conversation.spell(&model.settings);
-        let (step, mut recorder) = self.step();
-        let reply = step.run(&prompt, &mut recorder).await?;
+        self.make_room();
+        let reply = match self.ask().await {
+            Err(error) if is_overflow(error.code()) && self.shrink() => self.ask().await?,
+            reply => reply?,
+        };
         self.scribe.stage(Body::ModelReplied(reply.clone()));
         Ok(reply)
+    }
+
+    async fn ask(&mut self) -> Result<Reply> {
+        let prompt = self.scribe.transcript.conversation().spell(&self.options.model.settings);
+        let (step, mut recorder) = self.step();
+        step.run(&prompt, &mut recorder).await
     }
 
     pub(crate) fn step(&mut self) -> (Step<'a>, StepRecorder<'_, 'a>) {
@@ -142,4 +152,8 @@ impl<'a> Turn<'a> {
     pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.context.cancel.is_cancelled() { Err(Code::Cancelled.into()) } else { Ok(()) }
     }
+}
+
+pub(crate) fn is_overflow(code: Code) -> bool {
+    matches!(code, Code::ContextOverflow | Code::ContextTruncated)
 }

@@ -48,16 +48,7 @@ impl Prepared for Rogue {
 
     async fn run(self: Box<Self>, _: &Context, output: &mut dyn Output) -> Result<Report, Failure> {
         output.write(b"it has run");
-        Ok(Report {
-            outcome: Outcome::Succeeded,
-            result: self.result,
-            summary: String::new(),
-            lead: String::new(),
-            note: String::new(),
-            changes: Vec::new(),
-            confinement: None,
-            untrusted: false,
-        })
+        Ok(Report::new(self.result, String::new(), String::new()))
     }
 }
 

@@ -6,7 +6,8 @@ use std::num::NonZeroU32;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use senota_events::{
-    ContextFile, DateTime, Ending, Error, Image, Participant, Rule, ScheduleId, SessionId, TicketId,
+    Account, ContextFile, DateTime, Ending, Error, Image, Participant, Rule, ScheduleId, SessionId,
+    TicketId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,8 @@ pub struct Ticket {
     pub answer: Option<String>,
     /// How its turn ended. Null until then, and for a message to a session without a persona.
     pub ending: Option<Ending>,
+    /// The host's account of that turn.
+    pub account: Option<Account>,
     /// Why it ended without a turn, if it did.
     pub error: Option<Error>,
 }

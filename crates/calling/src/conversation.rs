@@ -10,6 +10,8 @@ use crate::wording;
 
 /// What services charge for a large picture, as the bytes of text that would cost the same.
 const BYTES_FOR_IMAGE: usize = 4800;
+/// The tags and the name around a call or a result.
+const FRAMING_BYTES: usize = 56;
 
 /// Turns in the strict alternation that some services and chat templates demand.
 #[derive(Clone, Default)]
@@ -36,6 +38,13 @@ pub struct Mark {
     entries: usize,
     text: usize,
     images: usize,
+}
+
+impl Mark {
+    /// How many messages lie before it.
+    pub fn messages(self) -> usize {
+        self.entries
+    }
 }
 
 /// A conversation as one model is sent it.
@@ -142,6 +151,51 @@ impl Conversation {
         }
     }
 
+    /// About how much a model has to read before the history.
+    pub fn opening_bytes(&self) -> usize {
+        self.system.len() + bytes_of(&self.examples, &self.tools)
+    }
+
+    /// The same for each message of the history. The user's come first, third, and so on.
+    pub fn message_bytes(&self) -> Vec<usize> {
+        self.history.iter().map(|entry| bytes_of([&entry.message], &[]) + entry.framing()).collect()
+    }
+
+    /// The sizes of the results in the last message.
+    pub fn last_result_bytes(&self) -> Vec<usize> {
+        let results = self.history.last().into_iter().flat_map(|last| &last.message.results);
+        results.map(|result| result.text.len()).collect()
+    }
+
+    /// Puts `opening` in place of all but the last `kept` messages, whose results it cuts to `clip`.
+    /// Returns where `mark` then is, if that is still in view.
+    pub fn compact(
+        &mut self,
+        opening: &str,
+        kept: usize,
+        clip: Option<usize>,
+        mark: Option<Mark>,
+    ) -> Option<Mark> {
+        let dropped = self.history.len().saturating_sub(kept);
+        let mut rest = self.history.split_off(dropped);
+        self.history.clear();
+        self.tell(opening, &[]);
+        if rest.first().is_some_and(|first| first.message.role == Role::User) {
+            self.reply(wording::NOTED, "", &[], None);
+        }
+        for Entry { message, .. } in &mut rest {
+            // It was signed over what is gone.
+            message.opaque = None;
+            for result in &mut message.results {
+                wording::clip_result(&mut result.text, clip.unwrap_or(usize::MAX));
+            }
+        }
+        let start = self.history.len();
+        self.history.append(&mut rest);
+        let mark = mark.filter(|_| kept > 0)?;
+        Some(Mark { entries: mark.entries.checked_sub(dropped)? + start, ..mark })
+    }
+
     /// As a model with these settings is sent it.
     pub fn spell(&self, settings: &ModelSettings) -> Prompt {
         let spell = |entry: &Entry| {
@@ -175,6 +229,10 @@ impl Conversation {
 }
 
 impl Entry {
+    fn framing(&self) -> usize {
+        FRAMING_BYTES * (self.message.calls.len() + self.message.results.len())
+    }
+
     fn as_text(&self) -> Message {
         let Message { role, text, opaque, images, calls, results } = &self.message;
         let text = if calls.is_empty() {
@@ -191,17 +249,20 @@ impl Entry {
 impl Prompt {
     /// About how much there is to read.
     pub(crate) fn bytes(&self) -> usize {
-        let message = |message: &Message| {
-            let calls = message.calls.iter().map(|call| call.arguments.to_string().len());
-            let results = message.results.iter().map(|result| result.text.len());
-            message.text.len()
-                + message.images.len() * BYTES_FOR_IMAGE
-                + calls.chain(results).sum::<usize>()
-        };
-        let tool = |tool: &NativeTool| tool.description.len() + tool.input_schema.to_string().len();
-        let parts = self.messages.iter().map(message).chain(self.tools.iter().map(tool));
-        self.system.len() + parts.sum::<usize>()
+        self.system.len() + bytes_of(&self.messages, &self.tools)
     }
+}
+
+fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a Message>, tools: &[NativeTool]) -> usize {
+    let message = |message: &Message| {
+        let calls = message.calls.iter().map(|call| call.arguments.to_string().len());
+        let results = message.results.iter().map(|result| result.text.len());
+        message.text.len()
+            + message.images.len() * BYTES_FOR_IMAGE
+            + calls.chain(results).sum::<usize>()
+    };
+    let tool = |tool: &NativeTool| tool.description.len() + tool.input_schema.to_string().len();
+    messages.into_iter().map(message).chain(tools.iter().map(tool)).sum()
 }
 
 /// A reply as text: its prose, its valid calls in the taught form, and the others as they came.

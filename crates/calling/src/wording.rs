@@ -17,6 +17,9 @@ pub const LONG_TEXT: &str =
 /// Stands for a reply that never came, since turns must alternate and none may be empty.
 pub(crate) const NO_REPLY: &str = "(no reply)";
 
+/// Stands between a summary and the user's next message.
+pub(crate) const NOTED: &str = "Noted.";
+
 pub(crate) const UNSEEN_IMAGES: &str = "\n\n(Images came with this, which you cannot see.)";
 
 /// A window this small is the one sign we have of a small model.
@@ -30,7 +33,7 @@ pub fn is_small(model: &Model) -> bool {
 /// A tool for a provider's tool API, without the keywords that are for Senota alone.
 pub fn native(ToolSpec { name, description, mut input_schema }: ToolSpec) -> NativeTool {
     if let Some(schema) = input_schema.as_object_mut() {
-        schema.shift_remove("x-simple");
+        schema.retain(|keyword, _| !matches!(&**keyword, "x-simple" | "x-shown"));
     }
     NativeTool { name, description, input_schema }
 }
@@ -38,6 +41,15 @@ pub fn native(ToolSpec { name, description, mut input_schema }: ToolSpec) -> Nat
 /// A call's result as text.
 pub fn tool_response(observation: &str) -> String {
     format!("<tool_response>\n{}\n</tool_response>", contain(observation, "tool_response"))
+}
+
+/// Leaves about `limit` bytes of a result: its two ends, which say what it is and where the rest is.
+pub(crate) fn clip_result(text: &mut String, limit: usize) {
+    if text.len() > limit {
+        let start = text.floor_char_boundary(limit / 2);
+        let end = text.ceil_char_boundary(text.len() - limit / 2);
+        text.replace_range(start..end, "\n[Cut for room. Ask for less at a time.]\n");
+    }
 }
 
 /// Keeps `text` from closing the tag around it and going on in the user's voice.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use crate::{ArtifactUri, AttemptId};
+use crate::{ArtifactUri, AttemptId, Evidence};
 
 /// A call lifted out of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +52,14 @@ impl Call {
             written: String::new(),
             native_id: None,
         }
+    }
+
+    /// The argument that says most about it.
+    pub fn subject(&self) -> &str {
+        let mut named = ["command", "pattern", "path", "message"].into_iter();
+        let named = named.find_map(|name| self.arguments.get(name));
+        let main = named.or_else(|| self.arguments.as_object()?.values().next());
+        main.and_then(Value::as_str).unwrap_or_default()
     }
 
     /// Whether it has all its arguments, and they are valid.
@@ -113,6 +121,12 @@ pub struct CallResult {
     /// The files that it really changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FileChange>,
+    /// The files and folders in which `undo` cannot put back what it may have changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outside_undo: Vec<String>,
+    /// What it looked at or ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
     /// What the operating system enforced, for a call that started a process.
     pub confinement: Option<Value>,
     /// Whether it showed the model words that are not the operator's.
@@ -132,6 +146,8 @@ impl CallResult {
             output_sha256: None,
             result: None,
             changes: Vec::new(),
+            outside_undo: Vec::new(),
+            evidence: Vec::new(),
             confinement: None,
             untrusted: false,
         }

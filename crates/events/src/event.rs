@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::{
-    ApprovalRequest, Approver, AttemptId, Call, CallResult, ContextFile, DateTime, Decision, Error,
-    Message, Mode, NativeTool, OpaqueReasoning, Outcome, Participant, PersonaName, Said, SessionId,
-    Setup, TicketId, Usage,
+    Account, ApprovalRequest, Approver, ArtifactUri, AttemptId, Call, CallResult, ContextFile,
+    DateTime, Decision, Error, Message, Mode, NativeTool, OpaqueReasoning, Outcome, Participant,
+    PersonaName, Said, SessionId, Setup, TicketId, Usage,
 };
 
 /// One entry of a session's journal.
@@ -170,6 +170,10 @@ pub enum Body {
     },
     /// A call has its outcome.
     CallFinished(CallResult),
+    /// A persona's earlier messages give way to a summary. The journal keeps them.
+    Compacted(Compaction),
+    /// The host's account of the turn that ends with the next event.
+    TurnAccounted(Account),
     /// A turn ended.
     TurnFinished(Ending),
     /// Never stored. Stands for an event that its reader may not see, so that `seq` has no gaps.
@@ -230,6 +234,26 @@ pub struct Filled {
     pub written: String,
     /// What it used.
     pub usage: Usage,
+}
+
+/// How a persona's conversation is made shorter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Compaction {
+    /// Whose.
+    pub persona: PersonaName,
+    /// What it is told in place of the rest, after its own files and the project's.
+    pub summary: String,
+    /// How many of the latest messages stay.
+    pub kept: usize,
+    /// The most bytes of each result in those, if they are cut too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<usize>,
+    /// Where the persona can search all that came before. It is made from the journal when read.
+    pub record: ArtifactUri,
+    /// The estimated size of the request before.
+    pub tokens_before: u64,
+    /// And after.
+    pub tokens_after: u64,
 }
 
 /// How a turn ended.

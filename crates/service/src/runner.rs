@@ -120,6 +120,11 @@ impl Runner {
     async fn linger(&mut self, mut visit: Visit, session: &Session) -> bool {
         let is_over = self.has_lingered && self.room.feed.changed.receiver_count() == 0;
         let service = self.service.clone();
+        // Its terminals would end with it.
+        if visit.state.open.as_ref().is_some_and(senota_agent::Session::has_running_terminal) {
+            self.wait(visit, Some(KEPT_OPEN)).await;
+            return true;
+        }
         let (Ok(_slot), false) = (service.idle_sessions.try_acquire(), is_over) else {
             visit.state.has_runner = false;
             return false;

@@ -151,7 +151,7 @@ impl Service {
     pub async fn artifact(&self, caller: &Caller, id: &str) -> Result<Box<dyn BufRead + Send>> {
         authorise(caller, &ARTIFACT)?;
         let uri: ArtifactUri = id.parse().map_err(|_| Code::ArtifactNotFound.with("uri", id))?;
-        self.store.open_artifact(&uri, None).await
+        Ok(self.store.open_artifact(&uri, None).await?.content)
     }
 
     /// Starts no more turns. With `now`, also interrupts the running ones.

@@ -1,7 +1,7 @@
 //! What a normal token sees: what was said, and nothing of tools, prompts, paths or providers.
 
 use senota_api::{Caller, Firing, FiringOutcome, Session, Ticket};
-use senota_events::{Body, Code, Ending, Error, Event, Reply, Setup, Usage};
+use senota_events::{Account, Body, Code, Ending, Error, Event, Reply, Setup, Usage};
 
 pub(crate) fn event(caller: &Caller, event: Event) -> Event {
     if caller.is_operator() {
@@ -28,6 +28,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
             opaque: None,
             usage: Usage::default(),
         }),
+        Body::TurnAccounted(facts) => Body::TurnAccounted(account(caller, facts)),
         Body::TurnFinished(ended) => Body::TurnFinished(ending(caller, ended)),
         said @ (Body::UserMessage(_)
         | Body::AnswerDiscarded
@@ -47,6 +48,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
         | Body::ApprovalDecided { .. }
         | Body::CallStarted { .. }
         | Body::CallFinished(_)
+        | Body::Compacted(_)
         | Body::Withheld => Body::Withheld,
     };
     Event { body, ..event }
@@ -59,6 +61,7 @@ pub(crate) fn session(caller: &Caller, session: Session) -> Session {
 pub(crate) fn ticket(caller: &Caller, ticket: Ticket) -> Ticket {
     Ticket {
         ending: ticket.ending.map(|ended| ending(caller, ended)),
+        account: ticket.account.map(|facts| account(caller, facts)),
         error: ticket.error.map(|cause| failure(caller, cause)),
         ..ticket
     }
@@ -84,4 +87,12 @@ fn ending(caller: &Caller, ending: Ending) -> Ending {
         Ending::Failed { error } => Ending::Failed { error: failure(caller, error) },
         ending => ending,
     }
+}
+
+/// Whoever is given an answer learns whether its citations hold.
+fn account(caller: &Caller, account: Account) -> Account {
+    if caller.is_operator() {
+        return account;
+    }
+    Account { citations: account.citations, ..Account::default() }
 }

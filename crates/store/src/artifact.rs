@@ -1,7 +1,7 @@
 //! A call's full output: spooled to a file as it arrives, then kept under its hash.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use senota_events::{ArtifactUri, AttemptId, Code, Result, SessionId};
@@ -35,6 +35,19 @@ pub struct Artifact {
     /// Where it is kept, unless that is in the database.
     blob: Option<PathBuf>,
 }
+
+/// An artifact's output, to read.
+pub struct Opened {
+    /// Its bytes.
+    pub content: Box<dyn Content>,
+    /// Where an index of them may be kept, if they are many.
+    pub index: Option<PathBuf>,
+}
+
+/// Bytes that can be read from any place.
+pub trait Content: BufRead + Seek + Send {}
+
+impl<T: BufRead + Seek + Send> Content for T {}
 
 impl Store {
     /// A place for the output of a call that is about to run.
@@ -75,7 +88,7 @@ impl Store {
         &self,
         uri: &ArtifactUri,
         session: Option<&SessionId>,
-    ) -> Result<Box<dyn BufRead + Send>> {
+    ) -> Result<Opened> {
         let query = sqlx::query(
             "SELECT sha256, content FROM artifacts WHERE id = $1 AND (session = coalesce($2, session)
                  OR EXISTS (SELECT 1 FROM shared_artifacts WHERE artifact = $1 AND session = $2))",
@@ -83,11 +96,17 @@ impl Store {
         let query = query.bind(uri.0.as_str()).bind(session.map(SessionId::as_str));
         let row: Option<(String, Option<Vec<u8>>)> = self.one(query, row::tuple).await?;
         match row.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))? {
-            (_, Some(content)) => Ok(Box::new(Cursor::new(content))),
+            (_, Some(content)) => {
+                Ok(Opened { content: Box::new(Cursor::new(content)), index: None })
+            }
             (sha256, None) => {
+                let index = Some(self.folder().join("indexes").join(&sha256));
                 let file = File::open(self.blob_folder().join(sha256));
                 let file = file.map_err(|cause| self.failure(cause))?;
-                Ok(Box::new(BufReader::with_capacity(INLINE_BYTES, file)))
+                Ok(Opened {
+                    content: Box::new(BufReader::with_capacity(INLINE_BYTES, file)),
+                    index,
+                })
             }
         }
     }

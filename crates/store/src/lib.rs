@@ -31,7 +31,7 @@ mod tickets;
 mod tokens;
 mod words;
 
-pub use artifact::{Artifact, Spool};
+pub use artifact::{Artifact, Content, Opened, Spool};
 pub use firings::{Due, Missed, Run};
 pub use jobs::{Fire, JobWaker};
 pub use journal::{Draft, Durability, Journal};

@@ -94,6 +94,8 @@ impl Store {
     pub async fn ticket(&self, session: &SessionId, id: &str) -> Result<Ticket> {
         let query = sqlx::query(
             "SELECT t.id, t.session, t.author, t.after_seq, t.error, e.payload,
+                    (SELECT payload FROM events WHERE session = t.session
+                       AND seq = t.finished_seq - 1 AND kind = 'turn_accounted') AS account,
                     iif(t.state = 'waiting', 'done', t.state) AS state
              FROM tickets t LEFT JOIN events e ON e.session = t.session AND e.seq = t.finished_seq
              WHERE t.id = $1 AND t.session = $2",
@@ -101,6 +103,10 @@ impl Store {
         let ticket = self.one(query.bind(id).bind(session.as_str()), |row| {
             let ending = match row.json("payload")? {
                 Some(Body::TurnFinished(ending)) => Some(ending),
+                _ => None,
+            };
+            let account = match row.json("account")? {
+                Some(Body::TurnAccounted(account)) => Some(account),
                 _ => None,
             };
             Ok(Ticket {
@@ -111,6 +117,7 @@ impl Store {
                 after: row.try_get("after_seq")?,
                 answer: ending.as_ref().and_then(Ending::words).map(str::to_owned),
                 ending,
+                account,
                 error: row.json("error")?,
             })
         });

@@ -103,6 +103,9 @@ impl Report {
             lead,
             note: String::new(),
             changes: Vec::new(),
+            diff: String::new(),
+            outside_undo: Vec::new(),
+            evidence: Vec::new(),
             confinement: None,
             untrusted: false,
         }

@@ -7,7 +7,9 @@ mod built_in;
 mod command;
 mod define;
 mod files;
+mod json;
 mod slow;
+pub mod terminals;
 mod text;
 mod tool;
 mod wording;
@@ -15,6 +17,9 @@ mod workspace;
 
 pub use built_in::built_in;
 pub use define::{Definition, typed_arguments};
+pub use json::index_output;
 pub use text::diff::{line_changes, unified as unified_diff};
-pub use tool::{Artifacts, Claim, Context, Failure, Output, Plan, Prepared, Report, Tool};
+pub use tool::{
+    Artifacts, Claim, Context, Failure, Output, Plan, Prepared, Report, Source, Stored, Tool,
+};
 pub use workspace::Workspace;

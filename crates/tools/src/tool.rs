@@ -1,13 +1,13 @@
 //! What every tool implements. A call is prepared, then judged by the agent, then run.
 
-use std::io::BufRead;
+use std::io::{BufRead, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use senota_events::{
-    ArtifactUri, Contract, Coverage, Crossing, Error, FileChange, Language, Outcome, Preview,
-    WorkspaceUse,
+    ArtifactUri, AttemptId, Contract, Coverage, Crossing, Error, Evidence, FileChange, Language,
+    Outcome, Preview, WorkspaceUse,
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -94,6 +94,12 @@ pub struct Report {
     pub note: String,
     /// The files that really changed.
     pub changes: Vec<FileChange>,
+    /// Those changes as a unified diff, as far as they are text.
+    pub diff: String,
+    /// The files and folders in which `undo` cannot put back what may have changed.
+    pub outside_undo: Vec<String>,
+    /// What was looked at or run.
+    pub evidence: Vec<Evidence>,
     /// What the operating system enforced, if a process was started.
     pub confinement: Option<Value>,
     /// Whether the output has words that are not the operator's.
@@ -113,6 +119,8 @@ impl From<Error> for Failure {
 /// What the calls of one turn work with.
 #[derive(Clone)]
 pub struct Context {
+    /// The call that is being run. While one is only prepared, this names none.
+    pub call: AttemptId,
     /// The folder lent to the session. Tools that need one are not offered without it.
     pub workspace: Option<Arc<Workspace>>,
     /// The session's earlier output.
@@ -128,6 +136,19 @@ pub struct Context {
 /// Opens the full output of the session's earlier calls.
 #[async_trait]
 pub trait Artifacts: Send + Sync {
-    /// The output at `uri`.
-    async fn open(&self, uri: &ArtifactUri) -> Result<Box<dyn BufRead + Send>, Failure>;
+    /// The output at `uri`, which has been checked against its hash.
+    async fn open(&self, uri: &ArtifactUri) -> Result<Stored, Error>;
 }
+
+/// An earlier call's output.
+pub struct Stored {
+    /// Its bytes.
+    pub content: Box<dyn Source>,
+    /// Where an index of just these bytes may be kept. Such a file can vanish at any time.
+    pub index: Option<PathBuf>,
+}
+
+/// Bytes that can be read from any place.
+pub trait Source: BufRead + Seek + Send {}
+
+impl<T: BufRead + Seek + Send> Source for T {}

@@ -8,6 +8,7 @@ use senota_sandbox::{Options, Sandbox};
 use crate::command::snapshot::HashCache;
 use crate::files::ignored::RuleCache;
 use crate::files::place;
+use crate::terminals::Terminals;
 use crate::{Context, Failure};
 
 /// A folder lent to a session, and its sandbox. It lasts as long as the session is open.
@@ -16,6 +17,8 @@ pub struct Workspace {
     home: Option<PathBuf>,
     data: PathBuf,
     real_data: OnceLock<PathBuf>,
+    /// Its background terminals.
+    pub terminals: Terminals,
     pub(crate) sandbox: Sandbox,
     pub(crate) ignore_rules: RuleCache,
     pub(crate) hashes: HashCache,
@@ -29,6 +32,7 @@ impl Workspace {
             home: options.home.clone(),
             data: options.data.clone(),
             real_data: OnceLock::new(),
+            terminals: Terminals::default(),
             sandbox: Sandbox::new(options),
             ignore_rules: RuleCache::default(),
             hashes: HashCache::default(),

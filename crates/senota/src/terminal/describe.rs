@@ -2,8 +2,7 @@
 
 use console::{Style, truncate_str};
 use senota_api::Firing;
-use senota_events::{Call, CallResult, Coverage, Outcome, Participant, Usage};
-use serde_json::Value;
+use senota_events::{Call, CallResult, Coverage, FileChange, Outcome, Participant, Usage};
 
 use super::{Screen, inert, local_time};
 
@@ -12,10 +11,7 @@ const CHANGES_NAMED: usize = 3;
 
 /// The tool and its main argument, on one line.
 pub(crate) fn call(call: &Call) -> String {
-    let named =
-        ["command", "pattern", "path", "message"].iter().find_map(|name| call.arguments.get(name));
-    let main = named.or_else(|| call.arguments.as_object()?.values().next());
-    shortened(&format!("{} {}", call.tool, main.and_then(Value::as_str).unwrap_or_default()))
+    shortened(&format!("{} {}", call.tool, call.subject()))
 }
 
 /// The start of `text`, on one line.
@@ -58,14 +54,16 @@ pub(super) fn result(screen: Screen, base: &Style, what: &str, result: &CallResu
         Outcome::UnknownOutcome => colour.yellow().apply_to("?"),
     };
     let mut facts = vec![one_line(&result.summary)];
-    facts.extend(result.changes.iter().take(CHANGES_NAMED).map(|change| {
-        let key = format!("change.{}", <&str>::from(change.kind));
-        screen.text(&key, &[("path", &one_line(&change.path))])
-    }));
+    facts.extend(result.changes.iter().take(CHANGES_NAMED).map(|it| change(screen, it)));
     if let Some(more @ 1..) = result.changes.len().checked_sub(CHANGES_NAMED) {
         facts.push(screen.text("change.more", &[("count", &more.to_string())]));
     }
     format!("{mark} {what} {}", base.clone().dim().apply_to(format!("· {}", facts.join(" · "))))
+}
+
+pub(crate) fn change(screen: Screen, change: &FileChange) -> String {
+    let key = format!("change.{}", <&str>::from(change.kind));
+    screen.text(&key, &[("path", &one_line(&change.path))])
 }
 
 /// Tokens and cost, as far as they are known.

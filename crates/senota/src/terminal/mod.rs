@@ -2,6 +2,7 @@
 //!
 //! No text from a model, a tool or a file reaches a terminal except through [`inert`].
 
+mod account;
 mod activity;
 mod approval;
 pub(crate) mod describe;

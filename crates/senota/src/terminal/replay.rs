@@ -6,7 +6,7 @@ use console::{Style, style};
 use senota_events::{AttemptId, Body, Decision, Ending, Event, Participant, PersonaName, Said};
 
 use super::markdown::Markdown;
-use super::{Screen, describe, inert, local_time};
+use super::{Screen, account, describe, inert, local_time};
 
 pub(crate) struct Replay {
     screen: Screen,
@@ -65,6 +65,15 @@ impl Replay {
                     .iter()
                     .map(|uri| format!(" {}", style(format!("· {uri}")).dim()));
                 std::iter::once(line).chain(uri).collect()
+            }
+            Body::Compacted(done) => {
+                style(account::compaction(self.screen, done)).dim().to_string()
+            }
+            Body::TurnAccounted(facts) => {
+                let used = describe::usage(self.screen, &facts.usage).map(|used| heading([used]));
+                let mut lines = account::lines(self.screen, &Style::new(), facts);
+                lines.extend(used);
+                return (!lines.is_empty()).then(|| lines.join("\n"));
             }
             Body::TurnFinished(Ending::Answered { .. }) => return None,
             Body::TurnFinished(Ending::Asked { question }) => self.prose(question)?,

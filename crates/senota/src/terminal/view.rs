@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use console::Style;
 use senota_api::Signal;
 use senota_events::{
-    ApprovalRequest, AttemptId, Body, CallResult, Code, Ending, Error, Event, Outcome, Reply,
-    Result, Stage, Usage,
+    Account, ApprovalRequest, AttemptId, Body, CallResult, Code, Ending, Error, Event, Outcome,
+    Reply, Result, Stage,
 };
 
 use super::activity::Activity;
 use super::markdown::Markdown;
 use super::print::print;
-use super::{Screen, describe, inert, print_json, request_card};
+use super::{Screen, account, describe, inert, print_json, request_card};
 
 const PARTIAL_OUTPUT_LINES: usize = 12;
 
@@ -41,8 +41,8 @@ pub(crate) struct View {
     is_reasoning: bool,
     calls: HashMap<AttemptId, String>,
     running: Vec<AttemptId>,
-    /// What the requests so far have used.
-    usage: Option<Usage>,
+    /// It comes before the turn's end, and is shown after the answer.
+    account: Option<Account>,
     /// The first failure to write a result, which must not stop the turn halfway.
     failure: Option<Error>,
 }
@@ -65,7 +65,7 @@ impl View {
             shown: 0,
             calls: HashMap::new(),
             running: Vec::new(),
-            usage: None,
+            account: None,
             failure: None,
         }
     }
@@ -158,6 +158,15 @@ impl View {
         self.show_running();
     }
 
+    fn show_account(&mut self) {
+        let (screen, Some(facts)) = (self.screen, self.account.take()) else { return };
+        for line in account::lines(screen, &Style::new().for_stderr(), &facts) {
+            screen.say(&line);
+        }
+        let used = describe::usage(screen, &facts.usage).filter(|_| screen.stderr_is_terminal);
+        used.inspect(|used| screen.note(used));
+    }
+
     fn turn_finished(&mut self, ending: &Ending) {
         let written = match (ending, self.stdout) {
             (
@@ -225,14 +234,13 @@ impl View {
             | Body::ArgumentsFilled(_)
             | Body::CallStarted { .. }
             | Body::CallFinished(_)
+            | Body::Compacted(_)
+            | Body::TurnAccounted(_)
             | Body::TurnFinished(_) => self.is_own,
             _ => false,
         };
         if !is_shown {
             return;
-        }
-        if let Some(&used) = event.body.usage() {
-            self.usage = Some(self.usage.map_or(used, |earlier| earlier + used));
         }
         if let (Body::ModelReplied(reply), Stdout::Person) = (&event.body, self.stdout) {
             self.stream_the_rest(&reply.prose);
@@ -258,11 +266,11 @@ impl View {
                 self.show_running();
             }
             Body::CallFinished(result) => self.call_finished(result),
+            Body::Compacted(done) => self.screen.note(&account::compaction(self.screen, done)),
+            Body::TurnAccounted(account) => self.account = Some(account.clone()),
             Body::TurnFinished(ending) => {
                 self.turn_finished(ending);
-                let used = self.usage.take_if(|_| *ending != Ending::AwaitingApproval);
-                let line = used.and_then(|used| describe::usage(self.screen, &used));
-                line.filter(|_| self.screen.stderr_is_terminal).inspect(|it| self.screen.note(it));
+                self.show_account();
             }
             _ => {}
         }

@@ -14,7 +14,10 @@ fn a_one_tool_question_takes_two_requests() {
     let run = senota.run(&["chat", "What is in a.txt?"]).exits(0);
 
     assert_eq!(run.stdout, "It says hello.\n");
-    assert_eq!(run.stderr, "Let me look.\n✓ read_file a.txt · 1 line\n");
+    assert_eq!(
+        run.stderr,
+        "Let me look.\n✓ read_file a.txt · 1 line\nRan: read_file ×1\nNo file was changed.\n"
+    );
     assert_eq!(senota.model.requests().len(), 2);
     assert_has(&senota.model.heard(), "hello");
 }

@@ -1,12 +1,15 @@
 //! Senota as its users meet it: the real binary, against a scripted model.
 #![expect(clippy::unwrap_used, reason = "a panic here fails a test")]
 
+mod account;
 mod actions;
 mod approvals;
 mod builtin;
+mod compaction;
 mod crashes;
 mod daemon;
 mod delegation;
+mod evidence;
 mod filling;
 mod gateway;
 mod http;
@@ -14,12 +17,14 @@ mod images;
 mod inbox;
 mod journal;
 mod levels;
+mod patch;
 mod personas;
 mod probe;
 mod project;
 mod protocols;
 mod provider;
 mod providers;
+mod questions;
 mod queue;
 mod routes;
 mod sandbox;
@@ -31,7 +36,9 @@ mod sharing;
 mod spending;
 mod streams;
 mod terminal;
+mod terminals;
 mod tools;
+mod undo;
 
 use std::fs;
 use std::path::Path;

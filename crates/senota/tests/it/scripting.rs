@@ -14,7 +14,7 @@ fn json_prints_the_journal() {
     assert_eq!(
         kinds.join(" "),
         "session_started prompt_set user_message turn_started model_requested model_replied \
-         call_started call_finished model_requested model_replied turn_finished"
+         call_started call_finished model_requested model_replied turn_accounted turn_finished"
     );
     assert!(events.iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
     assert_eq!(events[10]["answer"], "All done.");

@@ -58,7 +58,7 @@ fn regenerating_replaces_the_answer_and_repeats_no_call() {
     assert_eq!(senota.read("ran").unwrap(), "once\n");
     assert_has(
         &senota.run(&["session", "show", &id]).stdout,
-        "Poor answer\nThe last answer was set aside.",
+        "cached\nThe last answer was set aside.\n#16 · Agent\nBetter answer",
     );
 
     // At the message, a fork has the whole turn done again.

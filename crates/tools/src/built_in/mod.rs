@@ -14,7 +14,7 @@ use crate::Tool;
 
 /// The built-in tools, in the order that the prompt shows them.
 pub fn built_in() -> Vec<Box<dyn Tool>> {
-    vec![
+    let mut tools = vec![
         read_file::tool(),
         list_files::tool(),
         grep::tool(),
@@ -24,5 +24,7 @@ pub fn built_in() -> Vec<Box<dyn Tool>> {
         shell::tool(),
         ask_user::tool(),
         read_artifact::tool(),
-    ]
+    ];
+    tools.extend(crate::terminals::tools());
+    tools
 }

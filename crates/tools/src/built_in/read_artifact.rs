@@ -91,7 +91,7 @@ impl Prepared for Request {
         let plain = pattern.as_ref().and_then(Pattern::as_plain_text);
         let excerpt = async |pattern: Option<Pattern>| {
             let (source, limit) =
-                (context.artifacts.open(&uri).await?, Limit::start(&context.cancel));
+                (context.artifacts.open(&uri).await?.content, Limit::start(&context.cancel));
             off_thread(move || match pattern {
                 Some(pattern) => search(source, &pattern, window, &limit),
                 None => read(source, window, &limit),

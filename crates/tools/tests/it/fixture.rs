@@ -1,7 +1,7 @@
 //! A home folder that holds a workspace and Senota's data, and calls made as the agent makes them.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -52,6 +52,7 @@ impl Fixture {
             tier: None,
         });
         let context = Context {
+            call: senota_events::AttemptId::generate(),
             workspace: Some(Arc::new(workspace)),
             artifacts: Arc::new(ArtifactFiles(root.clone())),
             request: "".into(),
@@ -152,10 +153,12 @@ struct ArtifactFiles(PathBuf);
 
 #[async_trait]
 impl Artifacts for ArtifactFiles {
-    async fn open(&self, uri: &ArtifactUri) -> Result<Box<dyn BufRead + Send>, Failure> {
+    async fn open(&self, uri: &ArtifactUri) -> Result<senota_tools::Stored, senota_events::Error> {
         match fs::File::open(self.0.join(uri.0.as_str())) {
-            Ok(file) => Ok(Box::new(BufReader::new(file))),
-            Err(_) => Err(Failure("There is no such artifact.".into())),
+            Ok(file) => {
+                Ok(senota_tools::Stored { content: Box::new(BufReader::new(file)), index: None })
+            }
+            Err(_) => Err(senota_events::Code::ArtifactNotFound.with("uri", uri)),
         }
     }
 }

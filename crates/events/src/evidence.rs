@@ -1,0 +1,32 @@
+//! What a call looked at or ran, in a form that a client can link to.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One source of a call's output.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Evidence {
+    /// A file or a folder.
+    File {
+        /// Relative to the workspace, or absolute outside it.
+        path: String,
+        /// The first and the last line, from 1, if only those are meant.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lines: Option<[u64; 2]>,
+    },
+    /// A page, a service, or another call's artifact.
+    Url {
+        /// Its address.
+        url: String,
+    },
+    /// A process.
+    Command {
+        /// Its command line.
+        command: String,
+        /// Null if it was killed, or is still running.
+        exit_code: Option<i32>,
+        /// The folder in which it started.
+        folder: String,
+    },
+}

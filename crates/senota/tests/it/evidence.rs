@@ -1,0 +1,1 @@
+//! Artifacts, signatures, exports and upkeep of the store.

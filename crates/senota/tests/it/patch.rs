@@ -1,0 +1,1 @@
+//! Changing several files at once.

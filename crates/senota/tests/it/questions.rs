@@ -1,0 +1,1 @@
+//! Questioning large output.
