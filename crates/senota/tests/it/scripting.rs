@@ -17,7 +17,7 @@ fn json_prints_the_journal() {
          call_started call_finished model_requested model_replied turn_accounted turn_finished"
     );
     assert!(events.iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
-    assert_eq!(events[10]["answer"], "All done.");
+    assert_eq!(events[11]["answer"], "All done.");
     let session = events[0]["session"].as_str().unwrap();
     assert_eq!(senota.run(&["session", "show", session, "--json"]).lines(), events);
 }
