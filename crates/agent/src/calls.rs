@@ -5,9 +5,9 @@ use futures_util::stream::FuturesUnordered;
 use senota_calling::wording;
 use senota_events::{Body, Call, CallResult, Code, Crossing, Ending, Outcome, Result, Target};
 use senota_store::Durability;
-use senota_tools::{Claim, Failure};
+use senota_tools::{Claim, Failure, Report};
 
-use crate::execute::{Executed, Ready, failure_summary};
+use crate::execute::{Executed, Ready};
 use crate::policy::Permission;
 use crate::toolbox::Toolbox;
 use crate::turn::Turn;
@@ -134,8 +134,8 @@ impl<'a> Turn<'a> {
             }
             Ok(prepared) => Ok(Ok(Ready { call, tool, prepared })),
             Err(Failure(why)) => {
-                let why = self.redactor.text(&why);
-                not_started(failure_summary(&why), format!("Error: {why}"))
+                let Report { summary, lead, .. } = Failure(self.redactor.text(&why)).into();
+                not_started(summary, lead)
             }
         }
     }
@@ -155,11 +155,11 @@ impl<'a> Turn<'a> {
             .commit(if has_effect { Durability::Flushed } else { Durability::Written })
             .await?;
 
-        let (store, redactor, context) = (self.scribe.journal.store(), self.redactor, self.context);
+        let (store, settings) = (self.scribe.journal.store(), self.options.settings.evidence());
         let mut running: FuturesUnordered<_> =
-            batch.into_iter().map(|ready| ready.execute(store, redactor, context)).collect();
+            batch.into_iter().map(|ready| ready.execute(store, settings, self.context)).collect();
         while let Some(executed) = running.next().await {
-            let Executed { mut result, artifact, question, lost } = executed?;
+            let Executed { mut result, blobs, question, lost } = executed;
             if let Some(error) = lost {
                 self.client.warn(&error.recode(Code::OutputNotStored));
             }
@@ -167,7 +167,9 @@ impl<'a> Turn<'a> {
                 Some(question) => queue.questions.push(question),
                 None => self.add_address(&mut result),
             }
-            self.scribe.draft.add_artifact(artifact);
+            for blob in blobs {
+                self.scribe.draft.add_blob(blob);
+            }
             self.finish(result, queue);
             // The last outcome shares the next commit, which follows at once.
             if !running.is_empty() {

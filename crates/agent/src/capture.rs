@@ -4,12 +4,10 @@ use std::num::NonZeroU32;
 
 use memchr::{memchr, memchr_iter, memrchr};
 use senota_config::{Redactor, StreamRedactor};
-use senota_events::{ArtifactUri, Error, Excerpt, Result};
-use senota_store::{Artifact, Spool};
+use senota_events::{ArtifactUri, Error, Excerpt};
+use senota_store::{Blob, Spool};
 use senota_tools::Output;
 
-/// The most of one call's output that is stored, so that a runaway command cannot fill the disk.
-const MOST_KEPT_MB: u64 = 256;
 /// The most that a model is shown of output that it did not ask for by the page.
 const MOST_SHOWN: usize = 12_000;
 
@@ -33,27 +31,40 @@ pub(crate) struct Capture {
     redactor: StreamRedactor,
     spool: Spool,
     ends: Ends,
+    most_kept: u64,
     /// The first failure to spool. The call runs on, since stopping it halfway helps nobody.
     failure: Option<Error>,
 }
 
+/// All that came of a call's output.
+pub(crate) struct Captured {
+    /// The model's view of it.
+    pub excerpt: String,
+    pub blob: Blob,
+    pub dropped_bytes: u64,
+    /// Why the blob is empty, if the output could not be stored.
+    pub failure: Option<Error>,
+}
+
 impl Capture {
-    pub(crate) fn new(spool: Spool, redactor: &Redactor, room: usize) -> Self {
-        Self { redactor: redactor.stream(), spool, ends: Ends::new(room), failure: None }
+    pub(crate) fn new(spool: Spool, redactor: &Redactor, room: usize, most_kept: u64) -> Self {
+        Self { redactor: redactor.stream(), spool, ends: Ends::new(room), most_kept, failure: None }
     }
 
-    /// The model's view of the output, the artifact that holds it, and why that is empty if the
-    /// output could not be stored.
-    pub(crate) async fn finish(mut self) -> Result<(String, Artifact, Option<Error>)> {
+    pub(crate) async fn finish(mut self, uri: &ArtifactUri) -> Captured {
         let held = self.redactor.finish();
         self.keep(&held);
-        let artifact = self.spool.finish().await?;
-        let uri = self.failure.is_none().then(|| artifact.uri());
-        Ok((self.ends.excerpt(uri.as_ref()), artifact, self.failure))
+        let (blob, failure) = match self.spool.finish().await {
+            Ok(blob) => (blob, self.failure),
+            Err(error) => (Blob::default(), Some(error)),
+        };
+        let kept = blob.digest().bytes;
+        let excerpt = self.ends.excerpt(uri, kept);
+        Captured { excerpt, blob, dropped_bytes: self.ends.bytes - kept, failure }
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        let space = (MOST_KEPT_MB << 20).saturating_sub(self.ends.bytes);
+        let space = self.most_kept.saturating_sub(self.ends.bytes);
         if self.failure.is_none() {
             let length = usize::try_from(space).map_or(bytes.len(), |space| space.min(bytes.len()));
             self.failure = self.spool.write(&bytes[..length]).err();
@@ -96,7 +107,8 @@ impl Ends {
     }
 
     /// All of the stream if it fits, else its ends around a note on what is missing.
-    pub(crate) fn excerpt(&self, uri: Option<&ArtifactUri>) -> String {
+    /// `uri` has its first `kept` bytes.
+    pub(crate) fn excerpt(&self, uri: &ArtifactUri, kept: u64) -> String {
         if self.bytes <= self.room as u64 {
             return String::from_utf8_lossy(&[self.head.as_slice(), &self.tail].concat())
                 .into_owned();
@@ -111,12 +123,10 @@ impl Ends {
         let last = (self.newlines - count_newlines(tail)).max(first);
         let bytes = self.bytes - (head.len() + tail.len()) as u64;
         let advice = "search or page it with read_artifact";
-        let rest = match uri {
-            None => "They could not be stored".to_owned(),
-            Some(uri) if self.bytes > MOST_KEPT_MB << 20 => {
-                format!("The first {MOST_KEPT_MB} MB are in {uri}; {advice}")
-            }
-            Some(uri) => format!("The full output is in {uri}; {advice}"),
+        let rest = match kept {
+            0 => "They could not be stored".to_owned(),
+            _ if kept < self.bytes => format!("The first {} MB are in {uri}; {advice}", kept >> 20),
+            _ => format!("The full output is in {uri}; {advice}"),
         };
         format!(
             "{}\n[Left out: lines {first}-{last} ({bytes} bytes). {rest}.]\n{}",

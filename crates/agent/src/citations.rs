@@ -69,8 +69,8 @@ fn quote_before(text: &str) -> Option<String> {
         line.get(line.len().saturating_sub(word.len())..)
             .is_some_and(|end| end.eq_ignore_ascii_case(word))
     };
-    let link = LINKS_BEFORE.into_iter().find(is_link).unwrap_or_default();
-    let bare = line[..line.len() - link.len()].trim_end_matches(is_gap);
+    let joiner = LINKS_BEFORE.into_iter().find(is_link).unwrap_or_default();
+    let bare = line[..line.len() - joiner.len()].trim_end_matches(is_gap);
     // Code before an address more often names the command than quotes its output.
     let quoted =
         QUOTES[..3].iter().find_map(|(open, close)| bare.strip_suffix(*close)?.rsplit_once(*open));
@@ -78,7 +78,7 @@ fn quote_before(text: &str) -> Option<String> {
         return Some(quote.to_owned());
     }
     let line =
-        if bare.ends_with(|c: char| c.is_whitespace()) || link.is_empty() { line } else { bare };
+        if bare.ends_with(|c: char| c.is_whitespace()) || joiner.is_empty() { line } else { bare };
     let mut block: Vec<_> =
         line.lines().rev().map_while(|line| line.trim_start().strip_prefix('>')).collect();
     block.reverse();

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use senota_config::Settings;
-use senota_events::{Contract, Coverage, Crossing, Participant, Preview, SessionId, WorkspaceUse};
+use senota_events::{
+    Contract, Coverage, Crossing, Evidence, Participant, Preview, SessionId, WorkspaceUse,
+};
 use senota_store::Edit;
 use senota_tools::{Context, Failure, Output, Plan, Prepared, Report, Tool, Workspace};
 use serde_json::Value;
@@ -167,7 +169,13 @@ impl Prepared for Revising {
         let revising = folder.begin_revision().await?;
         let mut report = call.run(context, output).await?;
         folder.record(&revising, Some((&name, &edit))).await?;
-        for change in &mut report.changes {
+        // Its revisions take the place of undo.
+        let _ = context.snapshots.forget(std::slice::from_ref(&context.call));
+        report.effects.undoable = false;
+        for evidence in &mut report.evidence {
+            *evidence = Evidence::File { path: address(&name), lines: None };
+        }
+        for change in &mut report.effects.changes {
             change.path = address(&change.path);
         }
         Ok(report)

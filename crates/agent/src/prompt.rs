@@ -6,7 +6,7 @@
 use senota_actions::{ToolSpec, signature};
 use senota_calling::wording::{self, contain};
 use senota_config::ToolFormat;
-use senota_events::{ContextFile, Message, NativeTool, PersonaName, Said};
+use senota_events::{ContextFile, Message, NativeTool, PersonaName, Reversal, Said};
 use serde_json::json;
 
 use crate::toolbox::Toolbox;
@@ -128,6 +128,7 @@ fn abridged(mut tool: ToolSpec) -> String {
 /// listed, the tool is not shown at all.
 fn simplified(mut tool: ToolSpec) -> Option<ToolSpec> {
     let schema = &mut tool.input_schema;
+    let is_chosen = schema.get("x-simple").is_some();
     if let Some(simple) = schema.get("x-simple").cloned() {
         schema["required"] = Some(simple).filter(|simple| *simple != json!([]))?;
     }
@@ -138,7 +139,7 @@ fn simplified(mut tool: ToolSpec) -> Option<ToolSpec> {
             if let Some(types) = argument["type"].as_array_mut() {
                 types.retain(|kind| kind != "null");
             }
-            name == "path" || required.contains(&json!(name))
+            (name == "path" && !is_chosen) || required.contains(&json!(name))
         });
     }
     Some(tool)
@@ -180,6 +181,17 @@ pub(crate) fn own_files(files: &[ContextFile], is_update: bool) -> String {
         _ => file(changed),
     };
     std::iter::once(heading.to_owned()).chain(files.iter().map(show)).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn reversal(reversal: &Reversal) -> String {
+    const MOST_NAMED: usize = 20;
+    let named = reversal.changes.iter().take(MOST_NAMED);
+    let mut changes: Vec<_> =
+        named.map(|it| format!("{} {}", <&str>::from(it.kind), json!(it.path))).collect();
+    let more = reversal.change_count.saturating_sub(changes.len() as u64);
+    changes.extend((more > 0).then(|| format!("changed {more} more")));
+    let verb = if reversal.redo { "redid" } else { "undid" };
+    format!("The user {verb} an earlier turn's changes to files. That {}.", changes.join(", "))
 }
 
 /// Said after each result to a small model, which otherwise loses the request and calls again.

@@ -1,9 +1,12 @@
 //! Gives every attempt its one outcome when a turn did not run to its end. Nothing is run again.
 
-use senota_events::{AttemptId, Body, CallResult, Code, Ending, Outcome, Result};
-use senota_store::Durability;
+use senota_config::Redactor;
+use senota_events::{ArtifactUri, Body, Call, CallResult, Code, Ending, Outcome, Receipt, Result};
+use senota_store::{Durability, digest};
+use senota_tools::{Effects, Snapshots};
 
 use crate::capture::Ends;
+use crate::execute::with_effects;
 use crate::scribe::Scribe;
 
 /// Why calls that never started will not: a summary for people, and a sentence for the model.
@@ -37,7 +40,7 @@ pub(crate) async fn close_open_calls(
     }
     for (call, has_started) in scribe.transcript.open_calls() {
         let result = if has_started {
-            unknown_outcome(scribe, call.id).await?
+            unknown_outcome(scribe, call).await?
         } else {
             CallResult::not_started(call.id, summary.to_owned(), observation.to_owned())
         };
@@ -46,10 +49,11 @@ pub(crate) async fn close_open_calls(
     Ok(())
 }
 
-async fn unknown_outcome(scribe: &mut Scribe<'_>, call: AttemptId) -> Result<CallResult> {
+async fn unknown_outcome(scribe: &mut Scribe<'_>, call: Call) -> Result<CallResult> {
     let (mut ends, store) = (Ends::new(PAGE_BYTES), scribe.journal.store());
-    let artifact = store.recover_spool(&call, |bytes| ends.push(bytes))?.finish().await?;
-    let output = match ends.excerpt(Some(&artifact.uri())).trim_end() {
+    let blob = store.recover_spool(&call.id, |bytes| ends.push(bytes))?.finish().await?;
+    let (uri, kept) = (ArtifactUri(call.id.clone()), blob.digest().clone());
+    let output = match ends.excerpt(&uri, kept.bytes).trim_end() {
         "" => "It had printed nothing.".to_owned(),
         output => format!("Its output so far:\n{output}"),
     };
@@ -57,12 +61,26 @@ async fn unknown_outcome(scribe: &mut Scribe<'_>, call: AttemptId) -> Result<Cal
         "Unknown outcome: Senota was stopped while this call ran. It may have done all, some or \
          none of its work, and it was not run again. Check before you repeat it.\n{output}"
     );
+    let snapshots = Snapshots::in_data(store.folder());
+    snapshots.recover();
+    let root = scribe.transcript.workspace.as_ref();
+    let effects =
+        root.and_then(|root| snapshots.effects(&call.id, root.as_ref())).unwrap_or_else(|| {
+            // By now, what a command did cannot be told from what the user has done since.
+            let is_command = call.arguments.get("command").is_some();
+            Effects {
+                outside_undo: Vec::from_iter(is_command.then(|| "./".into())),
+                ..Effects::default()
+            }
+        });
+    let input = digest(call.arguments.to_string().as_bytes());
     let result = CallResult {
         outcome: Outcome::UnknownOutcome,
-        artifact: Some(artifact.uri()),
-        output_sha256: Some(artifact.sha256().to_owned()),
-        ..CallResult::not_started(call, "unknown outcome".to_owned(), observation)
+        artifact: Some(uri),
+        output_sha256: Some(kept.sha256.clone()),
+        receipt: Some(Receipt { input, output: kept, diff: None, dropped_bytes: 0 }),
+        ..CallResult::not_started(call.id, "unknown outcome".to_owned(), observation)
     };
-    scribe.draft.add_artifact(artifact);
-    Ok(result)
+    scribe.draft.add_blob(blob);
+    Ok(with_effects(result, &effects, &Redactor::default()))
 }

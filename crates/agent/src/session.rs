@@ -8,11 +8,11 @@ use senota_api::Persona;
 use senota_calling::{Model, Terms};
 use senota_config::Settings;
 use senota_events::{
-    AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName, Result, Said,
-    TicketId,
+    AttemptId, Body, Code, Decision, Ending, Error, Mode, Participant, PersonaName, Result,
+    Reversal, Said, TicketId,
 };
 use senota_store::{Durability, Journal, Store};
-use senota_tools::{Context, Tool, Workspace};
+use senota_tools::{Context, Snapshots, Tool, Workspace};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -30,6 +30,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Agent {
     store: Store,
+    snapshots: Snapshots,
     tools: Arc<[Arc<dyn Tool>]>,
     /// Held from before a persona's file is changed until its revision is recorded.
     revising: Arc<Mutex<()>>,
@@ -100,9 +101,17 @@ pub struct TurnOptions {
 }
 
 impl Agent {
-    /// An agent with these tools.
+    /// An agent with these tools. It first rolls back any patch that a crash cut short.
     pub fn new(store: Store, tools: Vec<Box<dyn Tool>>) -> Self {
-        Self { store, tools: tools.into_iter().map(Arc::from).collect(), revising: Arc::default() }
+        let (snapshots, tools) =
+            (Snapshots::in_data(store.folder()), tools.into_iter().map(Arc::from));
+        snapshots.recover();
+        Self { store, snapshots, tools: tools.collect(), revising: Arc::default() }
+    }
+
+    /// What its calls have replaced.
+    pub fn snapshots(&self) -> &Snapshots {
+        &self.snapshots
     }
 
     /// The names of its tools.
@@ -136,9 +145,14 @@ impl Session {
         &self.transcript
     }
 
+    /// Takes over the sandbox, and so the terminals, of another persona's view of the same session.
+    pub fn inherit(&mut self, earlier: Self) {
+        self.workspace = earlier.workspace;
+    }
+
     /// Whether a program is running in one of its terminals, which would end if it were dropped.
     pub fn has_running_terminal(&self) -> bool {
-        self.workspace.as_ref().is_some_and(|(_, workspace)| workspace.terminals.any_running())
+        self.workspace.as_ref().is_some_and(|(_, workspace)| workspace.has_running_terminal())
     }
 
     /// Checks that its workspace is still the folder that was lent.
@@ -150,6 +164,15 @@ impl Session {
     pub async fn cancel_waiting_turn(&mut self) -> Result<()> {
         recovery::end_turn(Scribe::new(&self.journal, &mut self.transcript), Ending::Cancelled)
             .await
+    }
+
+    /// Records an undo or a redo, of which the model is then told.
+    pub async fn record_reversal(&mut self, reversal: Reversal) -> Result<()> {
+        let mut scribe = Scribe::new(&self.journal, &mut self.transcript);
+        // An imported session may end in the middle of a step.
+        recovery::close_open_calls(&mut scribe, recovery::STOPPED).await?;
+        scribe.stage(Body::WorkspaceReverted(reversal));
+        scribe.commit(Durability::Flushed).await
     }
 
     /// Keeps a message that gets no turn: no persona is there, or its turn fails with `error`.
@@ -201,6 +224,8 @@ impl Session {
         let context = &Context {
             call: AttemptId::generate(),
             workspace,
+            snapshots: self.agent.snapshots.clone(),
+            redactor: redactor.clone(),
             artifacts: Arc::new(SessionArtifacts { store: self.agent.store.clone(), session }),
             request: match &input {
                 Input::Message(said) => redactor.text(&said.text).into(),
@@ -231,8 +256,11 @@ impl Session {
         contracts.find(|tool| tool.needs_workspace() && options.persona.may_call(&tool.name))?;
         let root = self.transcript.workspace.as_ref()?.into();
         let wanted = workspace::options(&options.settings, root, options.environment.clone());
-        self.workspace.take_if(|(lent, _)| *lent != wanted);
+        self.workspace.take_if(|(lent, it)| *lent != wanted && !it.has_running_terminal());
         let lend = || (wanted.clone(), Arc::new(Workspace::new(wanted)));
-        Some(Arc::clone(&self.workspace.get_or_insert_with(lend).1))
+        let (_, workspace) = self.workspace.get_or_insert_with(lend);
+        self.agent.snapshots.recover();
+        workspace.distrust_watch();
+        Some(Arc::clone(workspace))
     }
 }

@@ -51,6 +51,7 @@ impl Tally {
             };
             self.changes.insert(path.clone(), since_start);
         }
+        self.account.change_count += result.more_changes.unwrap_or(0);
         self.outside_undo.extend(result.outside_undo.iter().cloned());
     }
 
@@ -59,7 +60,7 @@ impl Tally {
             |(path, kind): (&String, &ChangeKind)| FileChange { path: path.clone(), kind: *kind };
         Account {
             changes: self.changes.iter().take(MOST_PATHS).map(change).collect(),
-            change_count: self.changes.len() as u64,
+            change_count: self.account.change_count + self.changes.len() as u64,
             outside_undo: self.outside_undo.iter().take(MOST_PATHS).cloned().collect(),
             usage: self.usage.unwrap_or_default(),
             citations,

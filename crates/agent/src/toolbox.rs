@@ -94,7 +94,6 @@ fn allows(contract: &Contract, plan: &Plan) -> bool {
         Crossing::OutsideRead => contract.workspace >= WorkspaceUse::Read,
         Crossing::Schedule | Crossing::Delegation => contract.target == Target::InProcess,
         Crossing::WorkspaceWrite
-        | Crossing::Irreversible
         | Crossing::OutsideWrite
         | Crossing::ProtectedWrite
         | Crossing::PersonaWrite => contract.workspace == WorkspaceUse::Write,

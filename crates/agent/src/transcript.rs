@@ -117,7 +117,9 @@ impl Transcript {
     pub fn apply(&mut self, event: &Body) {
         self.tally.apply(event);
         match event {
-            Body::SessionStarted(setup) | Body::SessionForked { setup, .. } => {
+            Body::SessionStarted(setup)
+            | Body::SessionImported(setup)
+            | Body::SessionForked { setup, .. } => {
                 self.workspace.clone_from(&setup.workspace);
             }
             Body::PromptSet { persona, system, examples, tools } if *persona == self.persona => {
@@ -136,6 +138,13 @@ impl Transcript {
                 let files = files.iter().map(|file| (file.path.clone(), file.text.clone()));
                 self.own_files.extend(files);
                 self.own_files.retain(|_, text| !text.is_empty());
+            }
+            Body::SignerChanged { .. } => self.has_read_untrusted = true,
+            Body::WorkspaceReverted(reversal) => {
+                let notice = prompt::reversal(reversal);
+                self.tell(&notice);
+                self.chronicle.remark(notice);
+                self.before_answer = None;
             }
             Body::UserMessage(said) => self.heard(said),
             Body::AnswerDiscarded => {

@@ -9,7 +9,7 @@ use senota_agent::{Agent, Client, Input, TurnOptions};
 use senota_calling::{Model, Terms};
 use senota_config::{Environment, Home, ModelId, Settings};
 use senota_events::{
-    Body, Contract, Coverage, Crossing, Ending, Error, Excerpt, Live, Mode, NetworkUse, Outcome,
+    Body, Contract, Coverage, Crossing, Ending, Error, Excerpt, Live, Mode, NetworkUse,
     Participant, Payer, Preview, Said, SessionId, Setup, Target, TicketId, WorkspaceUse,
 };
 use senota_store::Store;

@@ -5,6 +5,7 @@
 
 mod access;
 mod daemon;
+mod evidence;
 mod inbox;
 mod models;
 mod operation;
@@ -15,10 +16,12 @@ mod sessions;
 mod settings;
 mod stream;
 mod turns;
+mod undo;
 mod usage;
 
 pub use access::*;
 pub use daemon::*;
+pub use evidence::*;
 pub use inbox::*;
 pub use models::*;
 pub use operation::{Method, Operation, PREFIX, Page, Refusal, Route, page_size};
@@ -29,6 +32,7 @@ pub use sessions::*;
 pub use settings::*;
 pub use stream::*;
 pub use turns::*;
+pub use undo::*;
 pub use usage::*;
 
 /// Calls `$each!(Operation, Operation, …)` with every operation.
@@ -80,6 +84,13 @@ macro_rules! each_operation {
             ResumeTurn,
             Regenerate,
             DecideApproval,
+            ListChanges,
+            UndoTurn,
+            DescribeArtifact,
+            VerifyStore,
+            ImportSession,
+            Prune,
+            CreateBackup,
             ListRules,
             RevokeRule,
             ListDeliveries,

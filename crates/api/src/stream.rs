@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use senota_events::{Error, Event, Progress, TicketId};
 use serde::{Deserialize, Serialize};
 
+use crate::Page;
 use crate::operation::operations;
-use crate::{Level, Method, Page, Route, Scope};
 
 /// One item of a stream.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -56,16 +56,6 @@ pub struct Delta {
     /// The piece.
     pub text: String,
 }
-
-/// The full output of a call, as bytes. It is streamed, so it is no [`Operation`](crate::Operation).
-pub const ARTIFACT: Route = Route {
-    name: "GetArtifact",
-    method: Method::Get,
-    path: "/artifacts/{id}",
-    status: 200,
-    level: Level::Admin,
-    scope: Some(Scope::Read),
-};
 
 operations! {
     /// Reads a page of a session's events, in order.

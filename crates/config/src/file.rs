@@ -22,6 +22,7 @@ pub(crate) struct File {
     pub budget: BudgetSettings,
     pub daemon: DaemonSettings,
     pub delegation: DelegationSettings,
+    pub evidence: EvidenceSettings,
     pub sandbox: SandboxSettings,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub models: BTreeMap<ModelId, ModelSettings>,
@@ -99,6 +100,21 @@ pub struct DelegationSettings {
 impl Default for DelegationSettings {
     fn default() -> Self {
         Self { max_depth: 2, max_rounds: 8, max_tokens: 200_000 }
+    }
+}
+
+/// `[evidence]`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EvidenceSettings {
+    /// The most of one call's output that is stored, so that no command can fill the disk.
+    pub max_output_mb: NonZeroU32,
+}
+
+impl Default for EvidenceSettings {
+    fn default() -> Self {
+        const MAX_OUTPUT_MB: NonZeroU32 = NonZeroU32::new(256).unwrap();
+        Self { max_output_mb: MAX_OUTPUT_MB }
     }
 }
 

@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::{Environment, secret_file};
 
 const SHORTEST_TOKEN: usize = 16;
+/// The file in the data folder whose secret signs the journals.
+pub const SIGNING_KEY: &str = "signing.key";
 
 /// `$SENOTA_HOME`, by default `~/.senota`.
 #[derive(Clone, Debug)]
@@ -59,6 +61,10 @@ impl Home {
 
     pub(crate) fn token_file(&self) -> PathBuf {
         self.0.join("data").join("token")
+    }
+
+    pub(crate) fn signing_key(&self) -> PathBuf {
+        self.0.join("data").join(SIGNING_KEY)
     }
 
     /// Where the providers' catalogues are kept.

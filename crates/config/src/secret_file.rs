@@ -26,7 +26,8 @@ pub(crate) fn read(path: &Path) -> io::Result<SecretString> {
     Ok(std::fs::read_to_string(path)?.trim().into())
 }
 
-pub(crate) fn read_or_generate(path: &Path) -> Result<SecretString> {
+/// The random secret in a file that only the user can read, which is made if need be.
+pub fn read_or_generate(path: &Path) -> Result<SecretString> {
     generate(path)
         .and_then(|()| read(path))
         .map_err(|cause| Code::StoreFailed.with("path", path.display()).with("cause", cause))

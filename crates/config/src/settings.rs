@@ -104,6 +104,11 @@ impl Settings {
         &self.file.delegation
     }
 
+    /// `[evidence]`.
+    pub fn evidence(&self) -> &crate::EvidenceSettings {
+        &self.file.evidence
+    }
+
     /// `time_zone`, or else the shell's or the system's.
     pub fn time_zone(&self) -> TimeZone {
         let of_shell = || TimeZone::get(self.environment.time_zone()?.trim_start_matches(':')).ok();
@@ -208,7 +213,8 @@ impl Settings {
         let from_environment = self.keys_in_environment(provider).map(|(.., key)| key);
         let token =
             self.environment.token().or_else(|| secret_file::read(&self.home.token_file()).ok());
-        let own = [self.environment.secret_key(), token].into_iter().flatten();
+        let signing_key = secret_file::read(&self.home.signing_key()).ok();
+        let own = [self.environment.secret_key(), token, signing_key].into_iter().flatten();
         Redactor::new(self.secrets.to_redact.iter().cloned().chain(own).chain(from_environment))
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{AttemptId, FileChange, Outcome, Usage};
+use crate::{AttemptId, FileChange, Language, Outcome, Usage};
 
 /// A turn's facts, across its waits for approval. The lists are bounded; its events have the rest.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,44 @@ pub struct Account {
     pub usage: Usage,
     /// Each artifact that the answer cites, and whether it bears the answer out.
     pub citations: Vec<Citation>,
+}
+
+impl Account {
+    /// A line for each kind of fact, naming at most `most` things, each passed through `tidy`.
+    pub fn facts(&self, language: Language, most: usize, tidy: fn(&str) -> String) -> Vec<String> {
+        let Self { succeeded, setbacks, changes, outside_undo, .. } = self;
+        let line = |key: &str, name: &str, items: Vec<String>, count: u64| {
+            let named = items.len().min(most);
+            let more = count.checked_sub(named as u64).filter(|more| *more > 0);
+            let more = more.map(|it| language.text("change.more", &[("count", &it.to_string())]));
+            let items: Vec<_> = items[..named].iter().map(|it| tidy(it)).chain(more).collect();
+            (count > 0).then(|| language.text(key, &[(name, &items.join(", "))]))
+        };
+        let ran = succeeded.iter().map(|(tool, count)| format!("{tool} ×{count}")).collect();
+        let failed = setbacks.iter().rev().map(|it| format!("{} ({})", it.what, it.summary));
+        let changed = changes.iter().map(|change| change.describe(language)).collect();
+        let has_calls = !succeeded.is_empty() || !setbacks.is_empty();
+        let unchanged = || {
+            (has_calls && outside_undo.is_empty()).then(|| language.text("account.unchanged", &[]))
+        };
+        let facts = [
+            line("account.ran", "calls", ran, succeeded.len() as u64),
+            line("account.setbacks", "calls", failed.collect(), self.setback_count),
+            line("account.changed", "changes", changed, self.change_count).or_else(unchanged),
+            line("account.outside-undo", "paths", outside_undo.clone(), outside_undo.len() as u64),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+
+    /// A sentence for each citation that does not hold.
+    pub fn doubts(&self, language: Language, tidy: fn(&str) -> String) -> Vec<String> {
+        let doubt = |Citation { uri, quote, finding }: &Citation| {
+            let (uri, quote) = (tidy(uri), tidy(quote.as_deref().unwrap_or_default()));
+            let key = format!("account.{}", <&str>::from(finding));
+            language.text(&key, &[("uri", &uri), ("quote", &quote)])
+        };
+        self.citations.iter().filter(|it| it.finding != Finding::Holds).map(doubt).collect()
+    }
 }
 
 /// A call that did not succeed.
@@ -69,4 +107,16 @@ pub enum Finding {
     QuoteNotFound,
     /// It was pruned or is damaged, or the answer has too many citations.
     Unchecked,
+}
+
+impl Usage {
+    /// Tokens and cost, as far as they are known.
+    pub fn describe(&self, language: Language) -> Option<String> {
+        let (input, output) = (self.input_tokens?.to_string(), self.output_tokens?.to_string());
+        let mut facts = vec![language.text("turn.used", &[("input", &input), ("output", &output)])];
+        let cached = self.cached_tokens.filter(|cached| *cached > 0).map(|it| it.to_string());
+        facts.extend(cached.map(|cached| language.text("turn.cached", &[("cached", &cached)])));
+        facts.extend(self.cost_usd.map(|cost| cost.to_string()));
+        Some(facts.join(" · "))
+    }
 }

@@ -75,8 +75,6 @@ pub enum Crossing {
     Delegation,
     /// Lets programs on this machine reach a port in the sandbox.
     Port,
-    /// Changes a file in a way that `undo` cannot take back.
-    Irreversible,
 }
 
 /// Which calls of one tool a rule stands for. A rule covers a call when the two are equal.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use crate::{ArtifactUri, AttemptId, Evidence};
+use crate::{ArtifactUri, AttemptId, Evidence, Language, Receipt};
 
 /// A call lifted out of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -116,11 +116,20 @@ pub struct CallResult {
     pub artifact: Option<ArtifactUri>,
     /// The SHA-256 of that output, which ties it into the journal's hash chain.
     pub output_sha256: Option<String>,
+    /// The lengths and hashes of its input, output and diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
     /// The tool's typed result, which met its output schema.
     pub result: Option<Value>,
     /// The files that it really changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FileChange>,
+    /// How many more it changed than those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_changes: Option<u64>,
+    /// Whether a snapshot was kept of what it changed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
     /// The files and folders in which `undo` cannot put back what it may have changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outside_undo: Vec<String>,
@@ -135,6 +144,11 @@ pub struct CallResult {
 }
 
 impl CallResult {
+    /// The SHA-256 of its diff, if it has one.
+    pub fn diff_sha256(&self) -> Option<&str> {
+        Some(&self.receipt.as_ref()?.diff.as_ref()?.sha256)
+    }
+
     /// The result of a call that never ran; `observation` tells the model why.
     pub fn not_started(call: AttemptId, summary: String, observation: String) -> Self {
         Self {
@@ -144,8 +158,11 @@ impl CallResult {
             observation,
             artifact: None,
             output_sha256: None,
+            receipt: None,
             result: None,
             changes: Vec::new(),
+            more_changes: None,
+            undoable: false,
             outside_undo: Vec::new(),
             evidence: Vec::new(),
             confinement: None,
@@ -161,6 +178,13 @@ pub struct FileChange {
     pub path: String,
     /// What happened to it.
     pub kind: ChangeKind,
+}
+
+impl FileChange {
+    /// Such as `created notes.md`.
+    pub fn describe(&self, language: Language) -> String {
+        language.text(&format!("change.{}", <&str>::from(self.kind)), &[("path", &self.path)])
+    }
 }
 
 /// What happened to a file.

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 use crate::{
     Account, ApprovalRequest, Approver, ArtifactUri, AttemptId, Call, CallResult, ContextFile,
     DateTime, Decision, Error, Message, Mode, NativeTool, OpaqueReasoning, Outcome, Participant,
-    PersonaName, Said, SessionId, Setup, TicketId, Usage,
+    PersonaName, Reversal, Said, SessionId, Setup, TicketId, Usage,
 };
 
 /// One entry of a session's journal.
@@ -40,6 +40,13 @@ pub enum Body {
         /// How this one goes on.
         #[serde(flatten)]
         setup: Setup,
+    },
+    /// The events before this one came from an exported file.
+    SessionImported(Setup),
+    /// The events before this one were not signed by the key that signs from here on.
+    SignerChanged {
+        /// The key that had signed them, in hexadecimal. Null if they had no sound signature.
+        previous: Option<String>,
     },
     /// It was renamed, or another model or mode was chosen for it.
     SessionChanged {
@@ -176,6 +183,8 @@ pub enum Body {
     TurnAccounted(Account),
     /// A turn ended.
     TurnFinished(Ending),
+    /// The operator undid a turn's changes to the workspace, or redid them.
+    WorkspaceReverted(Reversal),
     /// Never stored. Stands for an event that its reader may not see, so that `seq` has no gaps.
     Withheld,
 }

@@ -1,4 +1,4 @@
-//! What a call looked at or ran, in a form that a client can link to.
+//! What a call looked at or ran, and the hashes of what went in and came out.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,4 +29,27 @@ pub enum Evidence {
         /// The folder in which it started.
         folder: String,
     },
+}
+
+/// The lengths and hashes of a call's parts, after redaction.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Receipt {
+    /// Of its arguments, as compact JSON.
+    pub input: Digest,
+    /// Of the output that was kept.
+    pub output: Digest,
+    /// Of its diff, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<Digest>,
+    /// How much more it printed than was kept.
+    pub dropped_bytes: u64,
+}
+
+/// Names some bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Digest {
+    /// How many they are.
+    pub bytes: u64,
+    /// Their SHA-256, in hexadecimal.
+    pub sha256: String,
 }

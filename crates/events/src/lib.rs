@@ -14,6 +14,7 @@ mod image;
 mod message;
 mod money;
 mod participant;
+mod reversal;
 pub mod scorecard;
 mod session;
 mod spending;
@@ -26,7 +27,7 @@ pub use catalogue::Language;
 pub use contract::{Contract, Excerpt, NetworkUse, Target, WorkspaceUse};
 pub use error::{Code, Error, Result};
 pub use event::{Body, Compaction, Ending, Event, Filled, Live, Progress, Reply, Stage};
-pub use evidence::Evidence;
+pub use evidence::{Digest, Evidence, Receipt};
 pub use id::{ArtifactUri, AttemptId, RuleId, ScheduleId, SessionId, TicketId, TokenId};
 pub use image::{IMAGE_LIMIT_MB, Image};
 pub use message::{
@@ -34,6 +35,7 @@ pub use message::{
 };
 pub use money::{Price, Usd};
 pub use participant::{Participant, PersonaName};
+pub use reversal::Reversal;
 pub use session::{ContextFile, Fired, Said, Setup};
 pub use spending::{Amount, Charge, Grouping, Payer, Period, Spent};
 pub use time::DateTime;

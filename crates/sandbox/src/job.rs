@@ -9,8 +9,8 @@ use crate::Confinement;
 /// One shell command.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Job {
-    /// Run by `bash` if there is one, else by `sh`, in the workspace, with no input and no
-    /// controlling terminal. Its stdout and stderr are merged in order.
+    /// Run by `bash` if there is one, else by `sh`, in the workspace. Its stdout and stderr are
+    /// merged in order. Unless it is started on a terminal, it has none, and no input.
     pub command: String,
     /// When this has passed, the command and everything it started are killed.
     pub timeout: Duration,

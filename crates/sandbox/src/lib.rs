@@ -8,6 +8,7 @@ mod diagnose;
 mod host;
 mod job;
 mod sandbox;
+mod terminal;
 mod trail;
 mod workspace;
 
@@ -24,4 +25,5 @@ pub use diagnose::{Denial, diagnose};
 pub use host::{run_program, start_detached};
 pub use job::{Access, Exit, Finished, Job};
 pub use sandbox::{Options, Sandbox, SandboxError, lendable_variables, run_if_helper};
+pub use terminal::{Program, Size, Terminal, TerminalOptions};
 pub use workspace::{PROTECTED, WorkspaceError, check_workspace};

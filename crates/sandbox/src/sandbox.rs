@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Finished, Job, Tier, WorkspaceError, platform};
+use crate::{Finished, Job, Program, Terminal, TerminalOptions, Tier, WorkspaceError, platform};
 
 /// What a [`Sandbox`] lends to its commands, and what it keeps from them.
 #[derive(Clone, PartialEq, Eq)]
@@ -42,6 +42,12 @@ pub enum SandboxError {
     /// The command could not be started. Nothing ran.
     #[error("the command could not be started: {0}")]
     Spawn(#[source] io::Error),
+    /// The port that was asked for cannot be published. Nothing ran.
+    #[error("its port cannot be published: {reason}")]
+    Port {
+        /// The cause, and the remedy.
+        reason: String,
+    },
     /// Contact with the command was lost. It may have run, and it is dead now.
     #[error("contact with the command was lost: {0}")]
     Io(#[source] io::Error),
@@ -69,6 +75,18 @@ impl Sandbox {
         cancel: &CancellationToken,
     ) -> Result<Finished, SandboxError> {
         self.client.run(job, on_output, cancel).await
+    }
+
+    /// Starts `job` on a pseudo-terminal of its own, confined as [`run`](Self::run) would.
+    ///
+    /// `cancel` only keeps it from starting. It dies with the [`Program`], this sandbox or Senota.
+    pub async fn start(
+        &self,
+        job: &Job,
+        options: TerminalOptions,
+        cancel: &CancellationToken,
+    ) -> Result<(Terminal, Program), SandboxError> {
+        self.client.start(job, options, cancel).await
     }
 }
 

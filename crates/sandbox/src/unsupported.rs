@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::future::{Future, ready};
+use std::io;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Finished, Job, Options, SandboxError};
+use crate::{Exit, Finished, Job, Options, Program, SandboxError, Size, Terminal, TerminalOptions};
 
 pub(crate) struct Client {
     reason: &'static str,
@@ -23,6 +24,47 @@ impl Client {
         _: &CancellationToken,
     ) -> impl Future<Output = Result<Finished, SandboxError>> {
         ready(Err(SandboxError::Unavailable { reason: self.reason.into() }))
+    }
+
+    pub(crate) fn start(
+        &self,
+        _: &Job,
+        _: TerminalOptions,
+        _: &CancellationToken,
+    ) -> impl Future<Output = Result<(Terminal, Program), SandboxError>> {
+        ready(Err(SandboxError::Unavailable { reason: self.reason.into() }))
+    }
+}
+
+pub(crate) enum Controls {}
+
+impl Controls {
+    pub(crate) async fn write(&self, _: &[u8]) -> io::Result<usize> {
+        match *self {}
+    }
+
+    pub(crate) fn longest_line(&self) -> Option<usize> {
+        match *self {}
+    }
+
+    pub(crate) fn resize(&self, _: Size) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn signal(&self, _: i32) -> io::Result<()> {
+        match *self {}
+    }
+}
+
+pub(crate) enum Running {}
+
+impl Running {
+    pub(crate) async fn watch(
+        self,
+        _: &mut (dyn FnMut(&[u8]) + Send),
+        _: &CancellationToken,
+    ) -> Result<Exit, SandboxError> {
+        match self {}
     }
 }
 

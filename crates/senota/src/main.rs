@@ -19,7 +19,7 @@ use senota_events::{Code, Result};
 use tokio::runtime::Builder;
 
 use crate::app::App;
-use crate::cli::{Cli, Command, DaemonCommand};
+use crate::cli::{Cli, Command, DaemonCommand, Verify};
 use crate::exit::Exit;
 use crate::terminal::Screen;
 
@@ -39,6 +39,9 @@ fn main() -> ExitCode {
 }
 
 fn start(command: Command, environment: Environment, screen: Screen) -> Result<Exit> {
+    if let Command::Verify(arguments @ Verify { file: Some(path), .. }) = &command {
+        return commands::verify::file(screen, path, arguments);
+    }
     // One thread for a command: a turn mostly waits, and more threads would only slow the start.
     let mut runtime = Builder::new_current_thread();
     if matches!(command, Command::Daemon(DaemonCommand::Start { background: false })) {

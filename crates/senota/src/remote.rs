@@ -3,18 +3,17 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Client, RequestBuilder, Response, Url};
 use secrecy::{ExposeSecret, SecretString};
-use senota_api::{ARTIFACT, ListEvents, Operation, PREFIX, Refusal, Route};
-use senota_events::{ArtifactUri, Code, Error, Result, SessionId};
+use senota_api::{ListEvents, Operation, PREFIX, Refusal, Route};
+use senota_events::{Code, Error, Result, SessionId};
 use serde_json::{Map, Value, json};
 use sse_stream::SseByteStream;
 
 use crate::daemon::Record;
-use crate::link::Frames;
+use crate::link::{Chunks, Frames};
 
 /// Well within the time after which the daemon closes an idle connection.
 const IDLE: Duration = Duration::from_secs(10);
@@ -55,11 +54,8 @@ impl Remote {
         Ok(frames.chain(stream::iter([Err(lost(pid, &"the stream ended"))])).boxed())
     }
 
-    pub(crate) async fn artifact(
-        &self,
-        uri: &ArtifactUri,
-    ) -> Result<BoxStream<'static, Result<Vec<u8>>>> {
-        let response = self.send(self.request(&ARTIFACT, json!({"id": uri.0}))?).await?;
+    pub(crate) async fn download(&self, route: &Route, fields: Value) -> Result<Chunks> {
+        let response = self.send(self.request(route, fields)?).await?;
         let pid = self.record.pid;
         Ok(response
             .bytes_stream()

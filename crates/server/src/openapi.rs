@@ -3,7 +3,9 @@
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, SchemaGenerator};
-use senota_api::{ARTIFACT, Frame, ListEvents, Operation, PREFIX, Refusal, Route};
+use senota_api::{
+    ARTIFACT, EXPORT, ExportFormat, Frame, ListEvents, Operation, PREFIX, Refusal, Route,
+};
 use serde_json::{Map, Value, json};
 
 use crate::routes::OPENAPI;
@@ -85,16 +87,25 @@ fn fixed_paths() -> Value {
         .for_each(|(_, path)| path["get"]["security"] = json!([]));
     paths[format!("{PREFIX}{OPENAPI}")] = get("GetOpenApi", "Returns this description.");
 
-    let mut artifact = outline(&ARTIFACT, "Returns the full output of a call.");
-    artifact["parameters"] = json!([parameter(
-        "id",
-        "path",
-        true,
-        json!({"type": "string", "description": "The call."})
-    )]);
-    let bytes = json!({"description": "Success.", "content": {"application/octet-stream": {}}});
-    artifact["responses"] = with_refusals(json!({"200": bytes}));
-    paths[format!("{PREFIX}{}", ARTIFACT.path)] = json!({"get": artifact});
+    let text = |about: &str| json!({"type": "string", "description": about});
+    let mut format = text("How it is written; `senota`, which is signed, unless given.");
+    format["enum"] = json!(ExportFormat::NAMES);
+    let export = vec![
+        parameter("id", "path", true, text("The session.")),
+        parameter("format", "query", false, format),
+        parameter("language", "query", false, text("A locale, for the words that Senota adds.")),
+    ];
+    let artifact = vec![parameter("id", "path", true, text("The call."))];
+    for (route, about, parameters) in [
+        (ARTIFACT, "Returns the full output of a call.", artifact),
+        (EXPORT, "Returns a session as one file.", export),
+    ] {
+        let bytes = json!({"description": "Success.", "content": {"application/octet-stream": {}}});
+        let mut download = outline(&route, about);
+        download["parameters"] = parameters.into();
+        download["responses"] = with_refusals(json!({"200": bytes}));
+        paths[format!("{PREFIX}{}", route.path)] = json!({"get": download});
+    }
     paths
 }
 

@@ -58,6 +58,10 @@ fn status(code: Code) -> StatusCode {
         | Code::BuiltinUnknown
         | Code::ModelNotBuiltIn
         | Code::WorkspaceMissing
+        | Code::InputUnreadable
+        | Code::NotAnExport
+        | Code::ExportDamaged
+        | Code::BackupFailed
         | Code::WorkspaceUnsafe
         | Code::SessionAmbiguous
         | Code::EraseUnconfirmed
@@ -89,6 +93,7 @@ fn status(code: Code) -> StatusCode {
         | Code::TokenNotFound
         | Code::RuleNotFound
         | Code::ArtifactNotFound
+        | Code::ArtifactPruned
         | Code::PersonaNotFound
         | Code::PersonaFileNotFound
         | Code::RevisionNotFound
@@ -120,7 +125,7 @@ fn status(code: Code) -> StatusCode {
         | Code::ContextTruncated
         | Code::ProviderTimeout
         | Code::BuiltinDownloadFailed => StatusCode::FAILED_DEPENDENCY,
-        Code::Internal | Code::StoreFailed | Code::JournalDamaged => {
+        Code::Internal | Code::StoreFailed | Code::DiskFull | Code::JournalDamaged => {
             StatusCode::INTERNAL_SERVER_ERROR
         }
         Code::DaemonStopping => StatusCode::SERVICE_UNAVAILABLE,

@@ -9,7 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use axum::{Router, middleware};
-use senota_api::{ARTIFACT, Caller, ListEvents, Method, Operation, PREFIX, Route};
+use senota_api::{ARTIFACT, Caller, EXPORT, ListEvents, Method, Operation, PREFIX, Route};
 use senota_events::{Code, Result};
 
 use crate::fields::{Fields, invalid};
@@ -21,15 +21,16 @@ const CHUNK: u64 = 256 << 10;
 
 pub(crate) fn router(server: &Arc<Server>) -> Router {
     let (health, ready) = (guard::PUBLIC[0], guard::PUBLIC[1]);
-    let (for_ready, for_artifact) = (Arc::clone(server), Arc::clone(server));
+    let for_ready = Arc::clone(server);
     let mut router = Router::new()
         .route(health, get(async || refusal::json(StatusCode::OK, r#"{"status":"ok"}"#)))
         .route(ready, get(async move || is_ready(&for_ready)))
-        .route(&format!("{PREFIX}{OPENAPI}"), get(async || description()))
-        .route(
-            &format!("{PREFIX}{}", ARTIFACT.path),
-            get(async move |request| respond(artifact(&for_artifact, request).await)),
-        );
+        .route(&format!("{PREFIX}{OPENAPI}"), get(async || description()));
+    for route in [&ARTIFACT, &EXPORT] {
+        let server = Arc::clone(server);
+        let handler = async move |request| respond(download(&server, route, request).await);
+        router = router.route(&format!("{PREFIX}{}", route.path), get(handler));
+    }
     for entry in TABLE {
         let server = Arc::clone(server);
         let handler =
@@ -134,10 +135,14 @@ async fn operation(server: Arc<Server>, entry: &Entry, request: Request) -> Resu
     })
 }
 
-async fn artifact(server: &Server, request: Request) -> Result<Response> {
-    let Admitted { caller, path, .. } = admit(request, &ARTIFACT).await?;
-    let id = path.first().map_or("", |(_, id)| id);
-    let output = server.service.artifact(&caller, id).await?;
+async fn download(server: &Server, route: &Route, request: Request) -> Result<Response> {
+    let Admitted { request, caller, path } = admit(request, route).await?;
+    let output = if route.name == EXPORT.name {
+        let fields = Fields::of_query(&path, request.uri().query().unwrap_or_default());
+        server.service.export(&caller, fields.read()?).await?
+    } else {
+        server.service.artifact(&caller, path.first().map_or("", |(_, id)| id)).await?
+    };
     let chunks = futures_util::stream::try_unfold(output, async |mut output| {
         let read = move || {
             let mut chunk = Vec::new();

@@ -6,6 +6,7 @@
 mod access;
 mod addressing;
 mod catalogue;
+mod export;
 mod feed;
 mod firing;
 mod follow;

@@ -173,9 +173,13 @@ impl Visit {
             Some(open) if persona.is_none_or(|name| name == open.transcript().persona()) => {
                 Ok(open)
             }
-            _ => {
+            earlier => {
                 let persona = persona.cloned().unwrap_or_default();
-                self.service.agent.open(self.journal.clone(), persona).await
+                let mut open = self.service.agent.open(self.journal.clone(), persona).await?;
+                if let Some(earlier) = earlier {
+                    open.inherit(earlier);
+                }
+                Ok(open)
             }
         }
     }

@@ -1,7 +1,6 @@
 //! The service's shared state, its start and its stop.
 
 use std::collections::HashMap;
-use std::io::BufRead;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -9,10 +8,10 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use senota_agent::Agent;
-use senota_api::{ARTIFACT, Caller, Operation, TurnOptions};
+use senota_api::{Caller, Operation, TurnOptions};
 use senota_calling::{Model, Queue};
 use senota_config::{ModelId, Settings};
-use senota_events::{ArtifactUri, Code, Error, Result, SessionId};
+use senota_events::{Error, Result, SessionId};
 use senota_store::Store;
 use senota_tools::Tool;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -145,13 +144,6 @@ impl Service {
     pub async fn call<O: Perform>(&self, caller: &Caller, operation: O) -> Result<O::Reply> {
         authorise(caller, &O::ROUTE)?;
         operation.perform(self, caller).await
-    }
-
-    /// The full output of a call.
-    pub async fn artifact(&self, caller: &Caller, id: &str) -> Result<Box<dyn BufRead + Send>> {
-        authorise(caller, &ARTIFACT)?;
-        let uri: ArtifactUri = id.parse().map_err(|_| Code::ArtifactNotFound.with("uri", id))?;
-        Ok(self.store.open_artifact(&uri, None).await?.content)
     }
 
     /// Starts no more turns. With `now`, also interrupts the running ones.

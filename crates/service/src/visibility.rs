@@ -11,6 +11,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
     // Every case is named, so that a new kind of event is shown only once someone has decided so.
     let body = match event.body {
         Body::SessionStarted(setup) => Body::SessionStarted(bare(setup)),
+        Body::SessionImported(setup) => Body::SessionImported(bare(setup)),
         Body::SessionForked { from, setup } => Body::SessionForked { from, setup: bare(setup) },
         Body::SessionChanged { title, mode, .. } => {
             Body::SessionChanged { title, model: None, mode }
@@ -34,6 +35,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
         | Body::AnswerDiscarded
         | Body::SessionArchived { .. }
         | Body::SessionRestored
+        | Body::SignerChanged { .. }
         | Body::ParticipantAdded { .. }
         | Body::ParticipantRemoved { .. }
         | Body::DeliveryChanged { .. }) => said,
@@ -49,6 +51,7 @@ pub(crate) fn event(caller: &Caller, event: Event) -> Event {
         | Body::CallStarted { .. }
         | Body::CallFinished(_)
         | Body::Compacted(_)
+        | Body::WorkspaceReverted(_)
         | Body::Withheld => Body::Withheld,
     };
     Event { body, ..event }

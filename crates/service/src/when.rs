@@ -53,7 +53,15 @@ pub(crate) fn shown(time: &ZonedDateTime) -> String {
 
 /// `now` and a delay such as `90s`, `in an hour` or `PT2H`. A day is a day of the calendar.
 pub(crate) fn after(delay: &str, now: &ZonedDateTime) -> Result<Timestamp> {
-    let plain = reworded(delay, &DELAY_WORDS);
+    let later = span(delay).filter(Span::is_positive).and_then(|span| now.checked_add(span).ok());
+    later
+        .and_then(|later| whole_second(later.timestamp()))
+        .ok_or_else(|| Code::DelayInvalid.with("delay", delay))
+}
+
+/// A length of time as people write one.
+pub(crate) fn span(text: &str) -> Option<Span> {
+    let plain = reworded(text, &DELAY_WORDS);
     let words =
         plain.split_whitespace().filter(|word| !matches!(*word, "in" | "and")).map(|word| {
             let word = if matches!(word, "a" | "an") { NUMBERS[0] } else { word };
@@ -62,11 +70,7 @@ pub(crate) fn after(delay: &str, now: &ZonedDateTime) -> Result<Timestamp> {
                 .position(|number| *number == word)
                 .map_or(word.to_owned(), |at| (at + 1).to_string())
         });
-    let span = words.collect::<Vec<_>>().join(" ").parse::<Span>().ok();
-    let later = span.filter(jiff::Span::is_positive).and_then(|span| now.checked_add(span).ok());
-    later
-        .and_then(|later| whole_second(later.timestamp()))
-        .ok_or_else(|| Code::DelayInvalid.with("delay", delay))
+    words.collect::<Vec<_>>().join(" ").parse().ok()
 }
 
 /// The instant that `text` names: RFC 3339, or a local time with or without its day.

@@ -1,42 +1,21 @@
-//! A call's full output: spooled to a file as it arrives, then kept under its hash.
+//! Reading artifacts. Each read checks the event against its chain, and the content against that.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::PathBuf;
 
-use senota_events::{ArtifactUri, AttemptId, Code, Result, SessionId};
-use sha2::{Digest, Sha256};
+use senota_api::{Approval, Artifact};
+use senota_events::{
+    ArtifactUri, Body, CallResult, Code, Digest, Event, Receipt, Result, SessionId,
+};
+use sha2::{Digest as _, Sha256};
+use sqlx::Row;
 
-use crate::batch::Batch;
-use crate::{Store, row};
+use crate::blob::INLINE_BYTES;
+use crate::row::{self, Columns};
+use crate::{Store, digest, seal};
 
-/// Output up to this size goes in the database, where it costs no file and no flush of its own.
-const INLINE_BYTES: usize = 64 * 1024;
-
-/// The output of a running call. What it was given survives Senota's death.
-pub struct Spool {
-    store: Store,
-    call: AttemptId,
-    /// Created by the first write.
-    file: Option<File>,
-    hasher: Sha256,
-    bytes: u64,
-    /// All of the output, while it is small.
-    inline: Option<Vec<u8>>,
-}
-
-/// A call's finished output, ready to be committed with its outcome.
-pub struct Artifact {
-    call: AttemptId,
-    sha256: String,
-    bytes: u64,
-    inline: Option<Vec<u8>>,
-    spool: Option<PathBuf>,
-    /// Where it is kept, unless that is in the database.
-    blob: Option<PathBuf>,
-}
-
-/// An artifact's output, to read.
+/// An output or a diff, to read.
 pub struct Opened {
     /// Its bytes.
     pub content: Box<dyn Content>,
@@ -49,173 +28,178 @@ pub trait Content: BufRead + Seek + Send {}
 
 impl<T: BufRead + Seek + Send> Content for T {}
 
+impl Opened {
+    pub(crate) fn of_file(store: &Store, file: File, sha256: &str) -> Self {
+        let content = Box::new(BufReader::with_capacity(INLINE_BYTES, file));
+        Self { content, index: Some(store.index_folder().join(sha256)) }
+    }
+}
+
+/// Content that has been checked.
+pub(crate) struct Checked {
+    pub bytes: u64,
+    /// `None` if it was pruned.
+    pub opened: Option<Opened>,
+}
+
 impl Store {
-    /// A place for the output of a call that is about to run.
-    pub fn spool(&self, call: &AttemptId) -> Spool {
-        Spool {
-            store: self.clone(),
-            call: call.clone(),
-            file: None,
-            hasher: Sha256::new(),
-            bytes: 0,
-            inline: Some(Vec::new()),
-        }
-    }
-
-    /// The spool of a call that was running when Senota died. `seen` is shown what it holds.
-    pub fn recover_spool(&self, call: &AttemptId, mut seen: impl FnMut(&[u8])) -> Result<Spool> {
-        let mut spool = self.spool(call);
-        let mut replay = || {
-            let mut reader = match File::options().read(true).append(true).open(spool.path()) {
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
-                opened => BufReader::with_capacity(INLINE_BYTES, opened?),
-            };
-            while let bytes @ [_, ..] = reader.fill_buf()? {
-                seen(bytes);
-                spool.count(bytes);
-                let length = bytes.len();
-                reader.consume(length);
-            }
-            spool.file = Some(reader.into_inner());
-            io::Result::Ok(())
-        };
-        replay().map_err(|cause| self.failure(cause))?;
-        Ok(spool)
-    }
-
-    /// Reads an artifact. With `session`, only one of that session's is found.
+    /// Reads a call's output. With `session`, only one of that session's is found.
     pub async fn open_artifact(
         &self,
         uri: &ArtifactUri,
         session: Option<&SessionId>,
     ) -> Result<Opened> {
+        let (session, seq, _) = self.locate(uri, session).await?;
+        let events = self.read_chain(&session, self.head(&session, seq - 1).await?, 1).await?;
+        let sha256 = outcome(&events, uri)?.1.output_sha256.as_ref();
+        let sha256 = sha256.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))?;
+        self.content(uri, sha256).await?.opened.ok_or_else(|| Code::ArtifactPruned.with("uri", uri))
+    }
+
+    /// All that is known of a call but its raw output, which is checked too.
+    pub async fn describe_artifact(
+        &self,
+        uri: &ArtifactUri,
+        session: Option<&SessionId>,
+    ) -> Result<Artifact> {
+        let (session, seq, replied) = self.locate(uri, session).await?;
+        let head = self.head(&session, replied.saturating_sub(1)).await?;
+        let events = self.read_chain(&session, head, row::seq(seq) - head.seq).await?;
+        let (event, result) = outcome(&events, uri)?;
+        let mut calls = events.iter().rev().flat_map(|event| event.body.calls());
+        let call = calls.find(|call| call.id == uri.0);
+        let call = call.ok_or_else(|| Code::ArtifactAltered.with("uri", uri))?;
+
+        let (mut receipt, mut diff, mut pruned) = (result.receipt.clone(), None, false);
+        if let Some(sha256) = &result.output_sha256 {
+            let Checked { bytes, opened } = self.content(uri, sha256).await?;
+            pruned = opened.is_none();
+            // Format 3 and earlier recorded only the output's hash.
+            receipt.get_or_insert_with(|| Receipt {
+                input: digest(call.arguments.to_string().as_bytes()),
+                output: Digest { bytes, sha256: sha256.clone() },
+                diff: None,
+                dropped_bytes: 0,
+            });
+        }
+        if let Some(sha256) = result.diff_sha256() {
+            let opened = self.content(uri, sha256).await?.opened;
+            let text = opened.map(|opened| io::read_to_string(opened.content)).transpose();
+            diff = text.map_err(|cause| self.failure(cause))?;
+            pruned |= diff.is_none();
+        }
+        let CallResult { outcome, summary, evidence, changes, outside_undo, confinement, .. } =
+            result.clone();
+        Ok(Artifact {
+            uri: uri.clone(),
+            session,
+            seq,
+            at: event.at,
+            tool: call.tool.clone(),
+            input: call.arguments.clone(),
+            approval: approval(&events, uri),
+            outcome,
+            summary,
+            evidence,
+            changes,
+            diff,
+            outside_undo,
+            confinement,
+            receipt,
+            pruned,
+        })
+    }
+
+    /// A call's session, and the events of its outcome and of the reply that made it.
+    async fn locate(
+        &self,
+        uri: &ArtifactUri,
+        session: Option<&SessionId>,
+    ) -> Result<(SessionId, u64, u64)> {
         let query = sqlx::query(
-            "SELECT sha256, content FROM artifacts WHERE id = $1 AND (session = coalesce($2, session)
-                 OR EXISTS (SELECT 1 FROM shared_artifacts WHERE artifact = $1 AND session = $2))",
+            "SELECT session, max(seq, 1), coalesce((SELECT seq FROM events e WHERE e.session = a.session
+                 AND e.seq < a.seq AND kind = 'model_replied' ORDER BY seq DESC LIMIT 1), 1)
+             FROM artifacts a WHERE id = $1 AND session = coalesce($2, session)
+             ORDER BY rowid LIMIT 1",
         );
         let query = query.bind(uri.0.as_str()).bind(session.map(SessionId::as_str));
-        let row: Option<(String, Option<Vec<u8>>)> = self.one(query, row::tuple).await?;
-        match row.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))? {
-            (_, Some(content)) => {
-                Ok(Opened { content: Box::new(Cursor::new(content)), index: None })
+        let found =
+            self.one(query, |row| Ok((row.named("session")?, row.try_get(1)?, row.try_get(2)?)));
+        found.await?.ok_or_else(|| Code::ArtifactNotFound.with("uri", uri))
+    }
+
+    /// The content with this hash, which a part of `uri` has.
+    pub(crate) async fn content(&self, uri: &ArtifactUri, sha256: &str) -> Result<Checked> {
+        type Stored = (i64, Option<Vec<u8>>, Option<Vec<u8>>);
+        let fault = |code: Code| code.with("uri", uri);
+        let query = sqlx::query("SELECT bytes, tombstone, content FROM contents WHERE sha256 = $1");
+        let stored: Option<Stored> = self.one(query.bind(sha256), row::tuple).await?;
+        let (bytes, tombstone, inline) = stored.ok_or_else(|| fault(Code::ArtifactMissing))?;
+        let bytes = bytes.cast_unsigned();
+        let (found, opened) = match (tombstone, inline) {
+            (Some(tombstone), _) => {
+                let is_ours =
+                    seal::holds(&self.signer()?.key(), &seal::of_pruned(sha256), &tombstone);
+                let pruned = Checked { bytes, opened: None };
+                return is_ours.then_some(pruned).ok_or_else(|| fault(Code::ArtifactMissing));
             }
-            (sha256, None) => {
-                let index = Some(self.folder().join("indexes").join(&sha256));
-                let file = File::open(self.blob_folder().join(sha256));
-                let file = file.map_err(|cause| self.failure(cause))?;
-                Ok(Opened {
-                    content: Box::new(BufReader::with_capacity(INLINE_BYTES, file)),
-                    index,
-                })
+            (None, Some(inline)) => {
+                (digest(&inline), Opened { content: Box::new(Cursor::new(inline)), index: None })
             }
-        }
-    }
-
-    pub(crate) fn blob_folder(&self) -> PathBuf {
-        self.folder().join("artifacts")
-    }
-}
-
-impl Spool {
-    /// Adds to the output. A failure empties the spool, so that a full disk has room again for
-    /// the call's outcome.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        if let Err(cause) = self.append(bytes) {
-            let _ = fs::remove_file(self.path());
-            *self = self.store.spool(&self.call);
-            return Err(self.store.failure(cause));
-        }
-        self.count(bytes);
-        Ok(())
-    }
-
-    /// Ends the output. Large output is on disk under its hash when this returns.
-    pub async fn finish(self) -> Result<Artifact> {
-        let spool = self.path();
-        let Self { store, call, file, hasher, bytes, inline } = self;
-        let sha256 = hex::encode(hasher.finalize());
-        let has_spool = file.is_some();
-        if let (Some(file), None) = (file, &inline) {
-            let (from, folder, name) = (spool.clone(), store.blob_folder(), sha256.clone());
-            tokio::task::spawn_blocking(move || publish(&file, &from, &folder, &name))
-                .await
-                .map_err(|cause| store.failure(cause))?
-                .map_err(|cause| store.failure(cause))?;
-        }
-        let blob = inline.is_none().then(|| store.blob_folder().join(&sha256));
-        Ok(Artifact { call, sha256, bytes, inline, spool: has_spool.then_some(spool), blob })
-    }
-
-    fn path(&self) -> PathBuf {
-        self.store.folder().join("spool").join(self.call.as_str())
-    }
-
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let file = if let Some(file) = &mut self.file {
-            file
-        } else {
-            fs::create_dir_all(self.store.folder().join("spool"))?;
-            self.file.insert(File::create_new(self.path())?)
+            (None, None) => {
+                let mut file = match File::open(self.blob_folder().join(sha256)) {
+                    Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                        return Err(fault(Code::ArtifactMissing));
+                    }
+                    file => file.map_err(|cause| self.failure(cause))?,
+                };
+                let hashed = self.off_thread(move || {
+                    let found = digest_stream(&file, |_| Ok(()))?;
+                    file.rewind().map(|()| (found, file))
+                });
+                let (found, file) = hashed.await?;
+                (found, Opened::of_file(self, file, sha256))
+            }
         };
-        file.write_all(bytes)
-    }
-
-    fn count(&mut self, bytes: &[u8]) {
-        self.hasher.update(bytes);
-        self.bytes += bytes.len() as u64;
-        self.inline.take_if(|inline| inline.len() + bytes.len() > INLINE_BYTES);
-        if let Some(inline) = &mut self.inline {
-            inline.extend_from_slice(bytes);
+        if found.sha256 != sha256 || found.bytes != bytes {
+            return Err(fault(Code::ArtifactAltered));
         }
+        Ok(Checked { bytes, opened: Some(opened) })
     }
 }
 
-/// Links rather than renames, so that a crash before the commit still finds the spool.
-fn publish(file: &File, spool: &Path, folder: &Path, name: &str) -> io::Result<()> {
-    file.sync_all()?;
-    fs::create_dir_all(folder)?;
-    let blob = folder.join(name);
-    if !blob.try_exists()? && fs::hard_link(spool, &blob).is_err() {
-        // Some file systems have no links.
-        fs::rename(spool, &blob)?;
+/// Hashes all of `source`, showing `each` the bytes on the way.
+pub(crate) fn digest_stream(
+    mut source: impl Read,
+    mut each: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<Digest> {
+    let (mut hasher, mut bytes, mut buffer) = (Sha256::new(), 0, vec![0; INLINE_BYTES]);
+    while let length @ 1.. = source.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+        each(&buffer[..length])?;
+        bytes += length as u64;
     }
-    #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
-    Ok(())
+    Ok(Digest { bytes, sha256: hex::encode(hasher.finalize()) })
 }
 
-impl Artifact {
-    /// Its address.
-    pub fn uri(&self) -> ArtifactUri {
-        ArtifactUri(self.call.clone())
+fn outcome<'a>(events: &'a [Event], uri: &ArtifactUri) -> Result<(&'a Event, &'a CallResult)> {
+    match events.last().map(|event| (event, &event.body)) {
+        Some((event, Body::CallFinished(result))) if result.call == uri.0 => Ok((event, result)),
+        _ => Err(Code::ArtifactAltered.with("uri", uri)),
     }
+}
 
-    /// The SHA-256 of the output, in hexadecimal.
-    pub fn sha256(&self) -> &str {
-        &self.sha256
-    }
-
-    pub(crate) fn insert(&self, batch: &mut Batch, session: &SessionId) {
-        batch
-            .add("INSERT INTO artifacts (id, session, sha256, bytes, content) VALUES (?, ?, ?, ?, ?)")
-            .bind(self.call.as_str())
-            .bind(session.as_str())
-            .bind(&self.sha256)
-            .bind(self.bytes.cast_signed())
-            .bind(self.inline.as_deref());
-    }
-
-    /// Called once the artifact is committed. A spool left behind wastes space and nothing else.
-    pub(crate) fn forget_spool(self) {
-        if let Some(spool) = self.spool {
-            // Erasing a session that had the same output may have removed the file meanwhile.
-            if let Some(blob) = self.blob {
-                let _ = fs::hard_link(&spool, blob);
+fn approval(events: &[Event], uri: &ArtifactUri) -> Option<Approval> {
+    let (mut crossings, mut approval) = (&Vec::new(), None);
+    for event in events {
+        match &event.body {
+            Body::ApprovalRequested(asked) if asked.call == uri.0 => crossings = &asked.crossings,
+            Body::ApprovalDecided { call, decision, by, client } if *call == uri.0 => {
+                let (decision, by, client) = (decision.clone(), by.clone(), client.clone());
+                approval = Some(Approval { crossings: crossings.clone(), decision, by, client });
             }
-            let _ = fs::remove_file(spool);
+            _ => {}
         }
     }
+    approval
 }

@@ -2,6 +2,8 @@
 
 use senota_events::SessionId;
 use sha2::{Digest, Sha256};
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
 
 pub(crate) type Hash = [u8; 32];
 
@@ -13,6 +15,12 @@ pub(crate) struct Head {
 }
 
 impl Head {
+    /// From the columns `seq` and `hash`. A hash of the wrong length matches nothing.
+    pub(crate) fn read(row: &SqliteRow) -> sqlx::Result<Self> {
+        let hash = row.try_get::<&[u8], _>("hash")?.try_into().unwrap_or_default();
+        Ok(Self { seq: row.try_get("seq")?, hash })
+    }
+
     /// The head after one more event. `docs/architecture.md` gives this format; never change it.
     pub(crate) fn link(&self, session: &SessionId, at: i64, kind: &str, payload: &Hash) -> Self {
         let seq = self.seq + 1;
@@ -25,6 +33,6 @@ impl Head {
     }
 }
 
-pub(crate) fn hash_payload(payload: &str) -> Hash {
+pub(crate) fn hash_payload(payload: impl AsRef<[u8]>) -> Hash {
     Sha256::digest(payload).into()
 }

@@ -1,8 +1,6 @@
 //! The one way that a conversation is ever deleted.
 
-use std::fs;
-
-use senota_events::{Result, SessionId};
+use senota_events::{AttemptId, Result, SessionId};
 use sqlx::SqliteConnection;
 
 use crate::store::begin;
@@ -10,9 +8,7 @@ use crate::{Durability, Store};
 
 /// Each takes the session. The ledger keeps its attempts, which hold no content.
 const STATEMENTS: &[&str] = &[
-    "UPDATE artifacts SET session = shared.session FROM shared_artifacts shared
-     WHERE artifacts.session = $1 AND shared.artifact = artifacts.id AND shared.session <> $1",
-    "DELETE FROM shared_artifacts WHERE session = $1",
+    "DELETE FROM seals WHERE session = $1",
     "DELETE FROM said_words WHERE rowid IN (SELECT id FROM said WHERE session = $1)",
     "DELETE FROM said WHERE session = $1",
     "DELETE FROM firings WHERE schedule IN (SELECT id FROM schedules WHERE session = $1)",
@@ -33,45 +29,46 @@ const STATEMENTS: &[&str] = &[
 
 impl Store {
     /// Erases sessions, and overwrites their text in the database. A fork keeps its own copy.
-    pub async fn erase(&self, sessions: &[SessionId]) -> Result<()> {
-        // Held until the files are gone, so that no other call's output starts to share one.
-        let mut database = self.database().await;
-        let unused = erase(&mut database, sessions).await.map_err(|cause| self.failure(cause))?;
-        for sha256 in unused {
-            match fs::remove_file(self.blob_folder().join(sha256)) {
-                Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                    return Err(self.failure(cause));
-                }
-                _ => {}
-            }
-        }
-        let emptied =
-            sqlx::raw_sql("PRAGMA wal_checkpoint(TRUNCATE)").execute(&mut *database).await;
-        emptied.map(drop).map_err(|cause| self.failure(cause))
+    ///
+    /// Returns the ids under which snapshots may be kept that nothing names any more.
+    pub async fn erase(&self, sessions: &[SessionId]) -> Result<Vec<AttemptId>> {
+        let _alone = self.hold_for_pruning().await?;
+        let erased = erase(&mut *self.database().await, sessions).await;
+        let unused = erased.map_err(|cause| self.failure(cause))?;
+        self.sweep().await?;
+        Ok(unused.iter().filter_map(|id| AttemptId::parse(id)).collect())
     }
 }
 
-/// Returns the hashes of the files that nothing refers to any more.
 async fn erase(
     database: &mut SqliteConnection,
     sessions: &[SessionId],
 ) -> sqlx::Result<Vec<String>> {
     let mut transaction = begin(database, Durability::Flushed).await?;
-    let mut hashes: Vec<String> = Vec::new();
+    let mut ids: Vec<String> = Vec::new();
     for session in sessions {
+        for naming in [
+            "DELETE FROM artifacts WHERE session = $1 RETURNING id",
+            "SELECT coalesce(payload ->> 'snapshot', '') FROM events
+             WHERE session = $1 AND kind = 'workspace_reverted' AND json_valid(payload)",
+        ] {
+            let named = sqlx::query_scalar(naming).bind(session.as_str());
+            ids.extend(named.fetch_all(&mut *transaction).await?);
+        }
         for statement in STATEMENTS {
             sqlx::query(*statement).bind(session.as_str()).execute(&mut *transaction).await?;
         }
-        let removed =
-            sqlx::query_scalar("DELETE FROM artifacts WHERE session = $1 RETURNING sha256");
-        hashes.extend(removed.bind(session.as_str()).fetch_all(&mut *transaction).await?);
     }
     // Until it is merged, the index only marks words as deleted.
-    sqlx::raw_sql("INSERT INTO said_words (said_words) VALUES ('optimize')")
-        .execute(&mut *transaction)
-        .await?;
+    sqlx::raw_sql(
+        "INSERT INTO said_words (said_words) VALUES ('optimize');
+         DELETE FROM contents WHERE sha256 IN (SELECT sha256 FROM contents
+             EXCEPT SELECT output FROM artifacts EXCEPT SELECT diff FROM artifacts)",
+    )
+    .execute(&mut *transaction)
+    .await?;
     let unused =
-        sqlx::query_scalar("SELECT value FROM json_each($1) EXCEPT SELECT sha256 FROM artifacts");
-    let unused = unused.bind(crate::row::json(&hashes)).fetch_all(&mut *transaction).await?;
+        sqlx::query_scalar("SELECT value FROM json_each($1) EXCEPT SELECT id FROM artifacts");
+    let unused = unused.bind(crate::row::json(&ids)).fetch_all(&mut *transaction).await?;
     transaction.commit().await.map(|()| unused)
 }

@@ -29,7 +29,7 @@ impl Store {
             hashes.push(hex::encode(head.hash));
         }
 
-        let (origin, id) = (origin.as_str(), fork.as_str());
+        let (origin_id, origin, id) = (origin, origin.as_str(), fork.as_str());
         let mut batch = Batch::new(Durability::Flushed);
         batch
             .add(
@@ -41,12 +41,18 @@ impl Store {
             .bind(row::json(&hashes))
             .bind(origin)
             .add(
-                "INSERT INTO shared_artifacts (artifact, session)
-                 SELECT payload ->> 'call', session FROM events
-                 WHERE session = ? AND kind = 'call_finished' AND payload ->> 'artifact' IS NOT NULL",
+                "INSERT OR IGNORE INTO artifacts (id, session, seq, output, diff)
+                 SELECT payload ->> 'call', session, seq, payload ->> 'output_sha256',
+                        payload ->> '$.receipt.diff.sha256'
+                 FROM events WHERE session = ? AND kind = 'call_finished'",
             )
             .bind(id);
-        more.into_iter().collect::<Draft>().write(&mut batch, fork, head);
+        let notice = match self.tip(origin_id).await?.other_signer {
+            Ok(None) => None,
+            other => Some(Body::SignerChanged { previous: other.ok().flatten() }),
+        };
+        let draft: Draft = more.into_iter().chain(notice).collect();
+        draft.write(&mut batch, fork, head, self.signer()?);
         batch
             .add(
                 "UPDATE participants AS copy SET model = (SELECT model FROM participants

@@ -67,14 +67,11 @@ impl Store {
             "SELECT seq, hash FROM events WHERE session = $1 AND seq <= $2
              ORDER BY seq DESC LIMIT 1",
         );
-        let head = self.one(query.bind(session.as_str()).bind(row::seq(through)), |row| {
-            let hash = row.try_get::<&[u8], _>("hash")?.try_into().map_err(sqlx::Error::decode)?;
-            Ok(Head { seq: row.try_get("seq")?, hash })
-        });
+        let head = self.one(query.bind(session.as_str()).bind(row::seq(through)), Head::read);
         Ok(head.await?.unwrap_or_default())
     }
 
-    async fn read_chain(
+    pub(crate) async fn read_chain(
         &self,
         session: &SessionId,
         mut head: Head,

@@ -9,7 +9,8 @@ use tokio::sync::Mutex;
 use crate::batch::Batch;
 use crate::chain::{Head, hash_payload};
 use crate::lease::Lease;
-use crate::{Artifact, Store, ledger, projection, row};
+use crate::seal::{Signer, Tip};
+use crate::{Blob, Store, ledger, projection, row};
 
 /// How far a commit goes before it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +39,7 @@ pub struct Journal(Arc<Shared>);
 struct Shared {
     store: Store,
     session: SessionId,
-    head: Mutex<Head>,
+    tip: Mutex<Tip>,
     on_commit: Box<dyn Fn(Vec<Event>) + Send + Sync>,
     _lease: Lease,
 }
@@ -47,7 +48,7 @@ struct Shared {
 #[derive(Default)]
 pub struct Draft {
     events: Vec<(Timestamp, Body)>,
-    artifacts: Vec<Artifact>,
+    blobs: Vec<Blob>,
     charges: Vec<Charge>,
 }
 
@@ -62,9 +63,9 @@ impl Draft {
         self.charges.push(charge);
     }
 
-    /// Adds a call's output.
-    pub fn add_artifact(&mut self, artifact: Artifact) {
-        self.artifacts.push(artifact);
+    /// Adds a call's output or diff.
+    pub fn add_blob(&mut self, blob: Blob) {
+        self.blobs.push(blob);
     }
 }
 
@@ -88,7 +89,7 @@ impl Store {
         Ok(Journal(Arc::new(Shared {
             store: self.clone(),
             session: session.clone(),
-            head: Mutex::new(self.head(session, u64::MAX).await?),
+            tip: Mutex::new(self.tip(session).await?),
             on_commit: Box::new(on_commit),
             _lease: lease,
         })))
@@ -117,9 +118,24 @@ impl Journal {
         if draft.events.is_empty() {
             return Ok(());
         }
-        let mut head = self.0.head.lock().await;
+        let mut tip = self.0.tip.lock().await;
+        // Signing on from a head that we cannot vouch for would hide that.
+        if let Some(previous) = tip.other_signer.clone()? {
+            let mut notice = Draft::from_iter([Body::SignerChanged { previous: Some(previous) }]);
+            self.write(&mut tip.head, &mut notice, durability).await?;
+            tip.other_signer = Ok(None);
+        }
+        self.write(&mut tip.head, draft, durability).await
+    }
+
+    async fn write(
+        &self,
+        head: &mut Head,
+        draft: &mut Draft,
+        durability: Durability,
+    ) -> Result<()> {
         let mut batch = Batch::new(durability);
-        let next = draft.write(&mut batch, self.session(), *head);
+        let next = draft.write(&mut batch, self.session(), *head, self.store().signer()?);
         self.store().commit(batch).await?;
 
         let seqs = head.seq.unsigned_abs() + 1..;
@@ -132,38 +148,58 @@ impl Journal {
         *head = next;
         (self.0.on_commit)(events.collect());
         draft.charges.clear();
-        draft.artifacts.drain(..).for_each(Artifact::forget_spool);
+        draft.blobs.drain(..).for_each(Blob::forget_spool);
         Ok(())
     }
 }
 
 impl Draft {
     /// Adds its statements to `batch`, and returns the head that they lead to.
-    pub(crate) fn write(&self, batch: &mut Batch, session: &SessionId, mut head: Head) -> Head {
+    pub(crate) fn write(
+        &self,
+        batch: &mut Batch,
+        session: &SessionId,
+        mut head: Head,
+        signer: &Signer,
+    ) -> Head {
         for (at, body) in &self.events {
             let (at, kind, payload) = (at.as_microsecond(), <&str>::from(body), row::json(body));
             let payload_hash = hash_payload(&payload);
             head = head.link(session, at, kind, &payload_hash);
-            batch
-                .add(
-                    "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
-                     VALUES (?, ?, ?, ?, ?, ?, ?)",
-                )
-                .bind(session.as_str())
-                .bind(head.seq)
-                .bind(at)
-                .bind(kind)
-                .bind(payload_hash.as_slice())
-                .bind(head.hash.as_slice())
-                .bind(payload);
+            insert_event(batch, session, head, at, kind, &payload_hash, &payload);
             projection::apply(batch, projection::Place { session, seq: head.seq, at }, body);
         }
         for charge in &self.charges {
             ledger::write(batch, charge);
         }
-        for artifact in &self.artifacts {
-            artifact.insert(batch, session);
+        for blob in &self.blobs {
+            blob.insert(batch);
         }
+        signer.seal(batch, session, head);
         head
     }
+}
+
+/// Adds the event that leads to `head`.
+pub(crate) fn insert_event(
+    batch: &mut Batch,
+    session: &SessionId,
+    head: Head,
+    at: i64,
+    kind: &str,
+    payload_hash: &[u8],
+    payload: &str,
+) {
+    batch
+        .add(
+            "INSERT INTO events (session, seq, at, kind, payload_hash, hash, payload)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+        )
+        .bind(session.as_str())
+        .bind(head.seq)
+        .bind(at)
+        .bind(kind)
+        .bind(payload_hash)
+        .bind(head.hash.as_slice())
+        .bind(payload);
 }

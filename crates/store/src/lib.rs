@@ -5,7 +5,11 @@
 //! outside this crate may open the database.
 
 mod artifact;
+mod audit;
+mod backup;
 mod batch;
+mod blob;
+mod bundle;
 mod chain;
 mod deliveries;
 mod erase;
@@ -20,18 +24,23 @@ mod ledger;
 mod migrations;
 mod personas;
 mod projection;
+mod prune;
 mod revisions;
 mod row;
 mod rules;
 mod schedules;
+mod seal;
 mod search;
 mod sessions;
 mod store;
 mod tickets;
 mod tokens;
+mod verify;
 mod words;
 
-pub use artifact::{Artifact, Content, Opened, Spool};
+pub use artifact::{Content, Opened};
+pub use blob::{Blob, Spool, digest};
+pub use bundle::{Bundle, verify_file};
 pub use firings::{Due, Missed, Run};
 pub use jobs::{Fire, JobWaker};
 pub use journal::{Draft, Durability, Journal};

@@ -20,6 +20,7 @@ pub(crate) struct Place<'a> {
 
 pub(crate) fn apply(batch: &mut Batch, place: Place<'_>, body: &Body) {
     ledger(batch, place, body);
+    artifacts(batch, place, body);
     summary(batch, place, body);
     participants(batch, place, body);
     inbox(batch, place, body);
@@ -42,10 +43,24 @@ fn ledger(batch: &mut Batch, Place { session, at, .. }: Place<'_>, body: &Body) 
     batch.add(statement).bind(state).bind(at).bind(attempt.as_str()).bind(session.as_str());
 }
 
+pub(crate) fn artifacts(batch: &mut Batch, place: Place<'_>, body: &Body) {
+    if let Body::CallFinished(result) = body {
+        batch
+            .add("INSERT OR IGNORE INTO artifacts (id, session, seq, output, diff) VALUES (?, ?, ?, ?, ?)")
+            .bind(result.call.as_str())
+            .bind(place.session.as_str())
+            .bind(place.seq)
+            .bind(&result.output_sha256)
+            .bind(result.diff_sha256());
+    }
+}
+
 fn summary(batch: &mut Batch, place: Place<'_>, body: &Body) {
     let at = place.at;
     let statement = match body {
-        Body::SessionStarted(setup) => return begin(batch, place, setup, None),
+        Body::SessionStarted(setup) | Body::SessionImported(setup) => {
+            return begin(batch, place, setup, None);
+        }
         Body::SessionForked { from, setup } => return begin(batch, place, setup, Some(from)),
         Body::SessionChanged { title, model, mode } => batch
             .add(
@@ -229,6 +244,6 @@ fn queue(batch: &mut Batch, place: Place<'_>, body: &Body) {
     }
 }
 
-fn title_of(message: &str) -> String {
+pub(crate) fn title_of(message: &str) -> String {
     message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARACTERS).collect()
 }

@@ -14,10 +14,12 @@ use sqlx::{ConnectOptions, Connection, Sqlite, SqliteConnection, SqlitePool, Tra
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::batch::Batch;
+use crate::seal::Signer;
 use crate::{Durability, migrations};
 
 /// How long a write waits for another process's.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const NEARLY_FULL: u64 = 1 << 20;
 const MOST_READERS: u32 = 4;
 const READER_LIFE: Duration = Duration::from_secs(30);
 
@@ -31,6 +33,7 @@ struct Shared {
     folder: PathBuf,
     database: Mutex<SqliteConnection>,
     pool: OnceLock<SqlitePool>,
+    signer: OnceLock<Signer>,
 }
 
 impl Store {
@@ -38,7 +41,8 @@ impl Store {
     pub async fn open(folder: &Path) -> Result<Self> {
         let connection = options(folder).connect().await.map_err(|cause| failure(folder, cause))?;
         let (database, pool) = (Mutex::new(connection), OnceLock::new());
-        let store = Self(Arc::new(Shared { folder: folder.to_owned(), database, pool }));
+        let (folder, signer) = (folder.to_owned(), OnceLock::new());
+        let store = Self(Arc::new(Shared { folder, database, pool, signer }));
         migrations::run(&store).await?;
         Ok(store)
     }
@@ -50,7 +54,7 @@ impl Store {
 
     /// Closes the database if this is its last handle, which folds the write-ahead log into it.
     pub async fn close(self) -> Result<()> {
-        let Some(Shared { folder, database, pool }) = Arc::into_inner(self.0) else {
+        let Some(Shared { folder, database, pool, .. }) = Arc::into_inner(self.0) else {
             return Ok(());
         };
         if let Some(pool) = pool.get() {
@@ -59,8 +63,26 @@ impl Store {
         database.into_inner().close().await.map_err(|cause| failure(&folder, cause))
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// The data folder.
+    pub fn folder(&self) -> &Path {
         &self.0.folder
+    }
+
+    pub(crate) fn signer(&self) -> Result<&Signer> {
+        if let Some(signer) = self.0.signer.get() {
+            return Ok(signer);
+        }
+        let signer = Signer::load(self.folder())?;
+        Ok(self.0.signer.get_or_init(|| signer))
+    }
+
+    /// Runs file work on a thread that may block.
+    pub(crate) async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let done = tokio::task::spawn_blocking(work).await.map_err(|cause| self.failure(cause))?;
+        done.map_err(|cause| self.failure(cause))
     }
 
     pub(crate) fn pool(&self) -> &SqlitePool {
@@ -103,7 +125,8 @@ impl Store {
         batch.commit(&mut *self.database().await).await.map_err(|cause| self.failure(cause))
     }
 
-    pub(crate) fn failure(&self, cause: impl Display) -> Error {
+    /// The error for something that went wrong in the data folder.
+    pub fn failure(&self, cause: impl Display) -> Error {
         failure(self.folder(), cause)
     }
 }
@@ -117,7 +140,7 @@ pub(crate) async fn begin(
     connection.begin_with("BEGIN IMMEDIATE").await
 }
 
-fn options(folder: &Path) -> SqliteConnectOptions {
+pub(crate) fn options(folder: &Path) -> SqliteConnectOptions {
     SqliteConnectOptions::new()
         .filename(folder.join("senota.db"))
         .create_if_missing(true)
@@ -129,5 +152,9 @@ fn options(folder: &Path) -> SqliteConnectOptions {
 }
 
 fn failure(folder: &Path, cause: impl Display) -> Error {
-    Code::StoreFailed.with("path", folder.display()).with("cause", cause)
+    // SQLite reports a full disk in several ways, some of them as a mere I/O error.
+    let free = rustix::fs::statvfs(folder).map(|disk| disk.f_bavail * disk.f_frsize);
+    let code =
+        if free.is_ok_and(|free| free < NEARLY_FULL) { Code::DiskFull } else { Code::StoreFailed };
+    code.with("path", folder.display()).with("cause", cause)
 }

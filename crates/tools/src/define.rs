@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Context, Failure, Plan, Prepared, Report, Tool};
+use crate::{Context, Effects, Failure, Plan, Prepared, Report, Tool};
 
 /// What preparing a call comes to.
 pub(crate) type Preparation = Result<Box<dyn Prepared>, Failure>;
@@ -92,6 +92,23 @@ impl Plan {
     }
 }
 
+impl From<Failure> for Report {
+    fn from(failure: Failure) -> Self {
+        let lead = format!("Error: {}", failure.0);
+        Self { outcome: Outcome::Failed, ..Self::new((), failure.summary(), lead) }
+    }
+}
+
+impl Failure {
+    /// Its first sentence, which gives the cause.
+    fn summary(&self) -> String {
+        const CHARACTERS: usize = 160;
+        let line = self.0.lines().next().unwrap_or_default();
+        let sentence = line.split(". ").next().unwrap_or_default();
+        sentence.trim_end_matches('.').chars().take(CHARACTERS).collect()
+    }
+}
+
 impl Report {
     /// A success that changed nothing and has no note.
     #[expect(clippy::missing_panics_doc, reason = "plain data always serialises")]
@@ -102,9 +119,7 @@ impl Report {
             summary,
             lead,
             note: String::new(),
-            changes: Vec::new(),
-            diff: String::new(),
-            outside_undo: Vec::new(),
+            effects: Effects::default(),
             evidence: Vec::new(),
             confinement: None,
             untrusted: false,

@@ -4,12 +4,14 @@
 //! `docs/tools.md` describes each tool as a model meets it.
 
 mod built_in;
+mod checked;
 mod command;
 mod define;
 mod files;
 mod json;
 mod slow;
-pub mod terminals;
+mod snapshots;
+mod terminals;
 mod text;
 mod tool;
 mod wording;
@@ -18,6 +20,7 @@ mod workspace;
 pub use built_in::built_in;
 pub use define::{Definition, typed_arguments};
 pub use json::index_output;
+pub use snapshots::{Effects, Snapshots};
 pub use text::diff::{line_changes, unified as unified_diff};
 pub use tool::{
     Artifacts, Claim, Context, Failure, Output, Plan, Prepared, Report, Source, Stored, Tool,

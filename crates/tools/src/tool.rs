@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use senota_config::Redactor;
 use senota_events::{
-    ArtifactUri, AttemptId, Contract, Coverage, Crossing, Error, Evidence, FileChange, Language,
-    Outcome, Preview, WorkspaceUse,
+    ArtifactUri, AttemptId, Contract, Coverage, Crossing, Error, Evidence, Language, Outcome,
+    Preview, WorkspaceUse,
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::Workspace;
+use crate::{Effects, Snapshots, Workspace};
 
 /// Something that a model can call.
 pub trait Tool: Send + Sync {
@@ -92,12 +93,8 @@ pub struct Report {
     pub lead: String,
     /// What the model should know after it, such as what was left out; may be empty.
     pub note: String,
-    /// The files that really changed.
-    pub changes: Vec<FileChange>,
-    /// Those changes as a unified diff, as far as they are text.
-    pub diff: String,
-    /// The files and folders in which `undo` cannot put back what may have changed.
-    pub outside_undo: Vec<String>,
+    /// What it did to files.
+    pub effects: Effects,
     /// What was looked at or run.
     pub evidence: Vec<Evidence>,
     /// What the operating system enforced, if a process was started.
@@ -125,6 +122,10 @@ pub struct Context {
     pub workspace: Option<Arc<Workspace>>,
     /// The session's earlier output.
     pub artifacts: Arc<dyn Artifacts>,
+    /// Where what a call replaces is kept.
+    pub snapshots: Snapshots,
+    /// For output that is kept between calls. A call's own is redacted by the agent.
+    pub redactor: Redactor,
     /// The user's message, which helps a tool choose what to show of a long text.
     pub request: Arc<str>,
     /// The most bytes of output in one page, from the model's context window.

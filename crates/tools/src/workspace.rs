@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use senota_sandbox::{Options, Sandbox};
 
-use crate::command::snapshot::HashCache;
 use crate::files::ignored::RuleCache;
 use crate::files::place;
+use crate::snapshots::Tracker;
 use crate::terminals::Terminals;
 use crate::{Context, Failure};
 
@@ -17,11 +17,10 @@ pub struct Workspace {
     home: Option<PathBuf>,
     data: PathBuf,
     real_data: OnceLock<PathBuf>,
-    /// Its background terminals.
-    pub terminals: Terminals,
+    pub(crate) terminals: Terminals,
     pub(crate) sandbox: Sandbox,
     pub(crate) ignore_rules: RuleCache,
-    pub(crate) hashes: HashCache,
+    pub(crate) tracker: Tracker,
 }
 
 impl Workspace {
@@ -35,13 +34,23 @@ impl Workspace {
             terminals: Terminals::default(),
             sandbox: Sandbox::new(options),
             ignore_rules: RuleCache::default(),
-            hashes: HashCache::default(),
+            tracker: Tracker::default(),
         }
     }
 
     /// The folder's canonical path.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Whether a program is running in one of its terminals, which would end if it were dropped.
+    pub fn has_running_terminal(&self) -> bool {
+        self.terminals.any_running()
+    }
+
+    /// Has every file looked at again before the next command, as is due at a turn's start.
+    pub fn distrust_watch(&self) {
+        self.tracker.distrust_watch();
     }
 
     pub(crate) fn of(context: &Context) -> Result<Arc<Self>, Failure> {
@@ -69,8 +78,12 @@ impl Workspace {
 
     /// `real` as the model sees it: relative to the workspace, or absolute outside it.
     pub(crate) fn show(&self, real: &Path) -> String {
-        let path = real.strip_prefix(&self.root).unwrap_or(real).to_string_lossy();
-        // A line break in a name would pass for another row of a list.
-        if path.is_empty() { ".".into() } else { path.replace('\n', "\\n") }
+        shown(&self.root, real)
     }
+}
+
+pub(crate) fn shown(root: &Path, real: &Path) -> String {
+    let path = real.strip_prefix(root).unwrap_or(real).to_string_lossy();
+    // A line break in a name would pass for another row of a list.
+    if path.is_empty() { ".".into() } else { path.replace('\n', "\\n") }
 }

@@ -96,6 +96,12 @@ impl Chronicle {
         self.latest().calls.push(Done { line, artifact: result.artifact.clone() });
     }
 
+    /// Something that the host said between turns.
+    pub(crate) fn remark(&mut self, text: String) {
+        let messages = vec![Heard { text, speaker: Some("Senota".to_owned()), time: None }];
+        self.turns.push(Chapter { messages, ..Chapter::default() });
+    }
+
     /// `speaker` is the persona whose turn it was, if that is another.
     pub(crate) fn end_turn(&mut self, ending: &Ending, speaker: Option<&PersonaName>) {
         self.is_in_turn = false;

@@ -89,8 +89,12 @@ impl Commission {
             texts.extend(results.iter_mut().map(|result| &mut result.text).chain([text]));
             values.extend(calls.iter_mut().map(|call| &mut call.arguments));
         }
-        texts.into_iter().for_each(|text| *text = redactor.text(text));
-        values.into_iter().for_each(|value| redactor.json(value));
+        for text in texts {
+            *text = redactor.text(text);
+        }
+        for value in values {
+            redactor.json(value);
+        }
     }
 
     /// Whether words can be passed on as they come, with no check that might void them.

@@ -1,6 +1,6 @@
 //! Senota's side: starts the helper, orders commands and streams their output.
 
-use std::io::{self, PipeReader};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -24,7 +24,7 @@ const CHUNK: usize = 64 * 1024;
 /// The most that an unprivileged process can make a pipe hold.
 const LARGEST_PIPE: usize = 1024 * 1024;
 
-type OnOutput<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
+pub(super) type OnOutput<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
 
 pub(crate) struct Client {
     options: Options,
@@ -43,54 +43,60 @@ impl Client {
         on_output: OnOutput<'_>,
         cancel: &CancellationToken,
     ) -> Result<Finished, SandboxError> {
+        let Ready { helper, mut warden, output, confinement } =
+            self.prepare(job, false, cancel).await?;
+        if cancel.is_cancelled() {
+            return Ok(Finished { exit: Exit::Cancelled, confinement });
+        }
+        let output = pipe::Receiver::from_owned_fd(output).map_err(SandboxError::Spawn)?;
+        warden.order(&Order::new(job, confinement)).await?;
+        if Reach::from(job.access) == Reach::Offline {
+            // Making a warden takes as long as a short command, so the two share that time.
+            helper.prepare_spare();
+        }
+        let exit = warden.watch(output, job.timeout, None, on_output, cancel).await?;
+        Ok(Finished { exit, confinement })
+    }
+
+    /// A warden that waits for `job`'s order.
+    pub(super) async fn prepare(
+        &self,
+        job: &Job,
+        on_terminal: bool,
+        cancel: &CancellationToken,
+    ) -> Result<Ready, SandboxError> {
         let reach = Reach::from(job.access);
         let gave_up = async {
             // A short wait lets even a cancelled job report how it would have been confined.
             let _ = tokio::time::timeout(PATIENCE, cancel.cancelled()).await;
             tokio::time::sleep(Duration::from_secs(1)).await;
         };
-        let (helper, mut warden, mut confinement) = tokio::select! {
+        let mut ready = tokio::select! {
             biased;
-            ready = self.ready_warden(reach) => ready?,
+            ready = self.ready_warden(reach, on_terminal) => ready?,
             () = gave_up => return Err(SandboxError::Spawn(io::ErrorKind::TimedOut.into())),
         };
         if reach != Reach::Host {
-            confinement.workspace_writable = !job.read_only;
-            confinement.git_writable = job.access.git && !job.read_only;
+            ready.confinement.workspace_writable = !job.read_only;
+            ready.confinement.git_writable = job.access.git && !job.read_only;
         }
-        if cancel.is_cancelled() {
-            return Ok(Finished { exit: Exit::Cancelled, confinement });
-        }
-        let order = Order {
-            command: job.command.clone(),
-            workspace_writable: confinement.workspace_writable,
-            git_writable: confinement.git_writable,
-            whole_work_tree: confinement.git_writable && job.only_git,
-        };
-        warden.order(&order).await.map_err(SandboxError::Spawn)?;
-        if reach == Reach::Offline {
-            // Making a warden takes as long as a short command, so the two share that time.
-            helper.prepare_spare();
-        }
-        let exit = warden.watch(job.timeout, on_output, cancel).await?;
-        Ok(Finished { exit, confinement })
+        Ok(ready)
     }
 
-    async fn ready_warden(
-        &self,
-        reach: Reach,
-    ) -> Result<(Arc<Helper>, Warden, Confinement), SandboxError> {
+    async fn ready_warden(&self, reach: Reach, on_terminal: bool) -> Result<Ready, SandboxError> {
         let mut helper = self.helper()?;
-        let mut greeting = helper.warden(reach).await;
+        let mut greeting = helper.warden(reach, on_terminal).await;
         if greeting.is_err() {
             // Something killed the helper. No command has been ordered, so starting over is safe.
             lock(&self.helper).take_if(|current| Arc::ptr_eq(current, &helper));
             helper = self.helper()?;
-            greeting = helper.warden(reach).await;
+            greeting = helper.warden(reach, on_terminal).await;
         }
         match greeting.context("the helper did not answer").map_err(SandboxError::Spawn)? {
-            (warden, Report::Ready(confinement)) => Ok((helper, warden, confinement)),
-            (_, report) => Err(failure(report)),
+            (warden, output, Report::Ready(confinement)) => {
+                Ok(Ready { helper, warden, output, confinement })
+            }
+            (.., report) => Err(failure(report)),
         }
     }
 
@@ -107,12 +113,21 @@ impl Client {
     }
 }
 
+/// A warden whose shell is waiting.
+pub(super) struct Ready {
+    helper: Arc<Helper>,
+    pub(super) warden: Warden,
+    /// Our end of [`Request::output`].
+    pub(super) output: OwnedFd,
+    pub(super) confinement: Confinement,
+}
+
 /// The helper process. It cleans up and exits when `control` closes.
 struct Helper {
     control: UnixStream,
     process: Option<Child>,
     /// A warden for the usual kind of command, made while nobody is waiting for it.
-    spare: Mutex<Option<(UnixStream, PipeReader)>>,
+    spare: Mutex<Option<(UnixStream, OwnedFd)>>,
 }
 
 impl Helper {
@@ -134,34 +149,39 @@ impl Helper {
         Ok(helper)
     }
 
-    fn request(&self, reach: Reach) -> io::Result<(UnixStream, PipeReader)> {
+    fn request(&self, reach: Reach, on_terminal: bool) -> io::Result<(UnixStream, OwnedFd)> {
         let (ours, channel) = UnixStream::pair()?;
-        let (reader, writer) = io::pipe()?;
-        Request { reach, channel, output: writer.into() }.send(&self.control)?;
+        let (reader, output) = if on_terminal {
+            UnixStream::pair().map(|(ours, theirs)| (ours.into(), theirs.into()))?
+        } else {
+            io::pipe().map(|(ours, theirs)| (ours.into(), theirs.into()))?
+        };
+        Request { reach, on_terminal, channel, output }.send(&self.control)?;
         Ok((ours, reader))
     }
 
     fn prepare_spare(&self) {
         let mut spare = lock(&self.spare);
         if spare.is_none() {
-            *spare = self.request(Reach::Offline).ok();
+            *spare = self.request(Reach::Offline, false).ok();
         }
     }
 
-    /// A warden, and its first report.
-    async fn warden(&self, reach: Reach) -> io::Result<(Warden, Report)> {
-        let spare = lock(&self.spare).take_if(|_| reach == Reach::Offline);
+    /// A warden, its output and its first report.
+    async fn warden(
+        &self,
+        reach: Reach,
+        on_terminal: bool,
+    ) -> io::Result<(Warden, OwnedFd, Report)> {
+        let spare = lock(&self.spare).take_if(|_| reach == Reach::Offline && !on_terminal);
         // Its report is old news if it, or the helper, has been killed since.
         let spare =
             spare.filter(|(channel, _)| !has_hung_up(channel) && !has_hung_up(&self.control));
-        let (channel, output) = spare.map_or_else(|| self.request(reach), Ok)?;
+        let (channel, output) = spare.map_or_else(|| self.request(reach, on_terminal), Ok)?;
         channel.set_nonblocking(true)?;
-        let mut warden = Warden {
-            channel: tokio::net::UnixStream::from_std(channel)?,
-            output: pipe::Receiver::from_owned_fd(output.into())?,
-        };
+        let mut warden = Warden { channel: tokio::net::UnixStream::from_std(channel)? };
         let report = wire::read_report(&mut warden.channel).await?;
-        Ok((warden, report))
+        Ok((warden, output, report))
     }
 }
 
@@ -175,19 +195,22 @@ impl Drop for Helper {
 }
 
 /// One command's warden. Dropping this kills the command.
-struct Warden {
+pub(super) struct Warden {
     channel: tokio::net::UnixStream,
-    output: pipe::Receiver,
 }
 
 impl Warden {
-    async fn order(&mut self, order: &Order) -> io::Result<()> {
-        self.channel.write_all(&wire::encode(order)?).await
+    pub(super) async fn order(&mut self, order: &Order) -> Result<(), SandboxError> {
+        let sent = async { self.channel.write_all(&wire::encode(order)?).await };
+        sent.await.map_err(SandboxError::Spawn)
     }
 
-    async fn watch(
+    /// A `rest` is taken after each [`CHUNK`] of output, which slows a command that floods.
+    pub(super) async fn watch(
         mut self,
+        mut output: pipe::Receiver,
         timeout: Duration,
+        rest: Option<Duration>,
         on_output: OnOutput<'_>,
         cancel: &CancellationToken,
     ) -> Result<Exit, SandboxError> {
@@ -196,16 +219,24 @@ impl Warden {
         let mut deadline = pin!(tokio::time::sleep(timeout));
         let mut buffer = vec![0; CHUNK];
         let mut output_is_open = true;
+        let mut since_rest = 0;
         let ending = loop {
+            if let Some(rest) = rest.filter(|_| since_rest >= CHUNK) {
+                tokio::time::sleep(rest).await;
+                since_rest = 0;
+            }
             tokio::select! {
                 biased;
                 report = &mut report => break Ok(report),
                 () = cancel.cancelled() => break Err(Exit::Cancelled),
                 () = &mut deadline => break Err(Exit::TimedOut),
-                read = self.output.read(&mut buffer), if output_is_open => {
+                read = output.read(&mut buffer), if output_is_open => {
                     match read.map_err(SandboxError::Io)? {
                         0 => output_is_open = false,
-                        length => on_output(&buffer[..length]),
+                        length => {
+                            on_output(&buffer[..length]);
+                            since_rest += length;
+                        }
                     }
                 }
             }
@@ -218,7 +249,7 @@ impl Warden {
                 (report.unwrap_or_else(|late| Err(late.into())), Some(reason))
             }
         };
-        drain(&self.output, &mut buffer, on_output);
+        drain(&output, &mut buffer, on_output);
         match report.map_err(SandboxError::Io)? {
             Report::Ended(exit) => Ok(stopped.unwrap_or(exit)),
             report => Err(failure(report)),

@@ -91,6 +91,7 @@ fn files(program: &mut Program) {
         &[
             (&[request(0x5412)], Fail(EPERM)), // TIOCSTI types into a terminal
             (&[request(0x541C)], Fail(EPERM)), // and so can TIOCLINUX.
+            (&[request(0x5423)], Fail(EPERM)), // TIOCSETD loads a driver for one.
             (&[request(0x8901)], Fail(EPERM)), // FIOSETOWN aims signals at a process
             (&[request(0x8902)], Fail(EPERM)), // and so does SIOCSPGRP.
             (&[family(b'T')], Allow),          // Terminals, and flags of descriptors

@@ -63,10 +63,13 @@ impl Jail {
     }
 
     /// Moves a new warden in. It keeps no privilege, since it acts on the command's behalf.
-    pub(super) fn enter(&self, reach: Reach) -> io::Result<()> {
+    pub(super) fn enter(&self, reach: Reach, on_terminal: bool) -> io::Result<()> {
         if let Some(network) = &self.network {
             keeper::unshare(UnshareFlags::NEWNS)?;
             mounts::mount_proc(Path::new("/proc"))?;
+            if on_terminal {
+                mounts::mount_own_terminals()?;
+            }
             if reach == Reach::Offline {
                 move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))
                     .context("entering the private network")?;

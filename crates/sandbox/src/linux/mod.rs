@@ -13,20 +13,26 @@
 //! a file to the [`supervisor`], which checks the place and makes the change itself. Neither
 //! Landlock nor a mount can forbid one name in a writable folder, which is what an absent
 //! [`PROTECTED`](crate::PROTECTED) name needs.
+//!
+//! A command on a [`terminal`] has the same warden, which also keeps its [`console`].
 
 mod bpf;
 mod client;
+mod console;
 mod filter;
+mod hatch;
 mod helper;
 mod jail;
 mod keeper;
 mod lending;
 mod mounts;
+mod port;
 mod process;
 mod ruleset;
 mod shell;
 mod supervisor;
 mod temp;
+mod terminal;
 mod warden;
 mod wire;
 
@@ -36,6 +42,7 @@ use std::io;
 pub(crate) use client::Client;
 pub(crate) use helper::run_if_helper;
 pub(crate) use lending::environment::allowed as lendable_variables;
+pub(crate) use terminal::{Controls, Running};
 
 /// Says which step failed, since an errno alone helps nobody.
 trait Context<T> {

@@ -67,6 +67,11 @@ pub(super) fn mount_proc(target: &Path) -> io::Result<()> {
     mount("proc", target, "proc", INERT | MountFlags::NOEXEC, None).context("mounting /proc")
 }
 
+/// Hides the pseudo-terminals that commands share behind a set that only the caller has.
+pub(super) fn mount_own_terminals() -> io::Result<()> {
+    apply(&Mount::Terminals, Path::new("/dev/pts")).context("mounting /dev/pts")
+}
+
 const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
 /// What goes where. Paths sort before those inside them, which is the order to mount in.

@@ -150,7 +150,7 @@ pub(super) fn kill_children_except(spared: &[Pid]) -> Result<(), Errno> {
 pub(super) struct Kin {
     pid: Pid,
     parent: Option<Pid>,
-    pub(super) group: Option<Pid>,
+    group: Option<Pid>,
 }
 
 impl Kin {
@@ -167,7 +167,12 @@ impl Kin {
     }
 }
 
-pub(super) fn everyone() -> impl Iterator<Item = Kin> {
+/// Any process of `group`.
+pub(super) fn member_of(group: Pid) -> Option<Kin> {
+    everyone().find(|kin| kin.group == Some(group))
+}
+
+fn everyone() -> impl Iterator<Item = Kin> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| Kin::of(parse_pid(entry.file_name().to_str()?)?))
 }

@@ -3,7 +3,7 @@
 //! Only rights up to ABI 3 are used, so what the tests prove on a new kernel holds on an old one.
 #![allow(unsafe_code)]
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io, ptr};
@@ -17,7 +17,7 @@ use rustix::fs::{Mode, OFlags, open};
 use super::lending::view::View;
 use super::{Context, checked};
 
-/// `/dev/tty` leads nowhere, since a command has no controlling terminal.
+/// `/dev/tty` leads to the command's own terminal or to none, since it has a session of its own.
 pub(super) const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
@@ -65,10 +65,17 @@ impl Rules {
         Ok(())
     }
 
-    /// Confines the calling process.
-    pub(super) fn enforce(&self) -> io::Result<()> {
-        let ruleset =
-            if self.is_stale() { self.rebuilt()?.ruleset } else { self.ruleset.try_clone()? };
+    /// Confines the calling process, which may open its `terminal` again.
+    pub(super) fn enforce(&self, terminal: Option<BorrowedFd>) -> io::Result<()> {
+        let ruleset = match terminal {
+            // A clone shares its rules, and would open this terminal to every later command.
+            Some(terminal) => {
+                let rule = PathBeneath::new(terminal, READ_WRITE);
+                self.rebuilt()?.ruleset.add_rule(rule).context("Landlock")?
+            }
+            None if self.is_stale() => self.rebuilt()?.ruleset,
+            None => self.ruleset.try_clone()?,
+        };
         let proc = PathBeneath::new(PathFd::new("/proc").context("Landlock")?, READ);
         restrict(ruleset.add_rule(proc).context("Landlock")?)
     }

@@ -21,6 +21,7 @@ pub(super) struct Blueprint<'a> {
     pub(super) options: &'a Options,
     pub(super) variables: Variables,
     pub(super) reach: Reach,
+    pub(super) on_terminal: bool,
     /// `None` on the host.
     pub(super) jail: Option<&'a Jail>,
 }
@@ -70,6 +71,11 @@ fn become_shell(
     process::reset_signals();
     rustix::stdio::dup2_stdout(output)?;
     rustix::stdio::dup2_stderr(output)?;
+    let terminal = blueprint.on_terminal.then(|| output.as_fd());
+    if let Some(terminal) = terminal {
+        rustix::stdio::dup2_stdin(terminal)?;
+        rustix::process::ioctl_tiocsctty(terminal).context("taking the terminal")?;
+    }
 
     let program = environment::program(blueprint.options, "bash").unwrap_or("/bin/sh".into());
     let mut shell = Command::new(&program);
@@ -89,7 +95,7 @@ fn become_shell(
             // This shell may have been made before the last command changed what Cargo needs.
             shell.env("CARGO_HOME", environment::offline_cargo_home(&jail.loan));
         }
-        jail.rules.enforce()?;
+        jail.rules.enforce(terminal)?;
     }
     rustix::process::chdir(&blueprint.options.workspace).context("entering the workspace")?;
     Err(shell.args(["-c", "--", &command]).exec()).context(program.display())

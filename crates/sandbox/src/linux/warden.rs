@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use rustix::event::PollFlags;
 use rustix::process::{Pid, WaitStatus};
 
+use super::console::Console;
 use super::jail::Jail;
 use super::lending::environment;
 use super::process::{self, Children};
@@ -34,6 +35,7 @@ pub(super) fn in_jail(request: Request, jail: &mut Jail, unneeded: &[BorrowedFd]
         options: &jail.loan.options,
         variables: environment::confined(&jail.loan, &jail.places, request.reach),
         reach: request.reach,
+        on_terminal: request.on_terminal,
         jail: Some(jail),
     };
     fork(request, &blueprint, unneeded)
@@ -47,7 +49,8 @@ pub(super) fn on_host(
     unneeded: &[BorrowedFd],
 ) -> Option<Pid> {
     let variables = environment::on_host(options, &temp.files());
-    let blueprint = Blueprint { options, variables, reach: request.reach, jail: None };
+    let Request { reach, on_terminal, .. } = request;
+    let blueprint = Blueprint { options, variables, reach, on_terminal, jail: None };
     fork(request, &blueprint, unneeded)
 }
 
@@ -64,10 +67,17 @@ fn fork(request: Request, blueprint: &Blueprint, unneeded: &[BorrowedFd]) -> Opt
 
 fn run(channel: &UnixStream, output: OwnedFd, blueprint: &Blueprint) -> io::Result<Report> {
     let prepared = Children::adopt().and_then(|children| {
-        blueprint.jail.map_or(Ok(()), |jail| jail.enter(blueprint.reach))?;
-        Ok((children, Shell::prepare(blueprint, output)?))
+        blueprint.jail.map_or(Ok(()), |jail| jail.enter(blueprint.reach, blueprint.on_terminal))?;
+        let (console, output) = if blueprint.on_terminal {
+            let console = Console::open(output.into())?;
+            let device = console.device()?;
+            (Some(console), device)
+        } else {
+            (None, output)
+        };
+        Ok((children, console, Shell::prepare(blueprint, output)?))
     });
-    let (children, (shell, listener)) = match prepared {
+    let (children, console, (shell, listener)) = match prepared {
         Ok(prepared) => prepared,
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
             return Ok(Report::NotStarted(error.to_string()));
@@ -84,7 +94,7 @@ fn run(channel: &UnixStream, output: OwnedFd, blueprint: &Blueprint) -> io::Resu
     let mut supervisor = blueprint.jail.zip(listener).map(|(jail, listener)| {
         Supervisor::new(listener, jail, jail.policy(blueprint.reach), &order)
     });
-    let report = watch(channel, &children, &shell, supervisor.as_mut());
+    let report = watch(channel, &children, &shell, console.as_ref(), supervisor.as_mut());
     // Before the listener closes, or what is left would see its calls fail and carry on.
     process::kill_descendants();
     report
@@ -94,11 +104,13 @@ fn watch(
     channel: &UnixStream,
     children: &Children,
     shell: &Shell,
+    mut console: Option<&Console>,
     mut supervisor: Option<&mut Supervisor>,
 ) -> io::Result<Report> {
     loop {
         let mut fds = vec![channel.as_fd(), children.as_fd()];
         fds.extend(supervisor.as_deref().map(AsFd::as_fd));
+        fds.extend(console.map(AsFd::as_fd));
         let events = process::wait_for(&fds)?;
         if !events[1].is_empty()
             && let Some((_, status)) = children.ended().iter().find(|(pid, _)| *pid == shell.pid)
@@ -107,6 +119,9 @@ fn watch(
         }
         if !events[0].is_empty() {
             return Ok(Report::Ended(Exit::Cancelled));
+        }
+        if events.last().is_some_and(|event| !event.is_empty()) {
+            console = console.filter(|console| console.answer(shell.pid).is_ok());
         }
         match (&mut supervisor, events.get(2)) {
             (Some(supervisor), Some(event)) if event.contains(PollFlags::IN) => supervisor.answer(),

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::{Access, Confinement, Exit, Options, Tier};
+use crate::{Access, Confinement, Exit, Job, Options, Tier};
 
 /// The helper's first message: [`Options`], with paths that need not be UTF-8.
 #[derive(Serialize, Deserialize)]
@@ -80,24 +80,26 @@ impl From<Access> for Reach {
 /// Asks for a warden.
 pub(super) struct Request {
     pub(super) reach: Reach,
+    pub(super) on_terminal: bool,
     /// Carries the [`Order`] and the [`Report`]s. Closing it kills the command.
     pub(super) channel: UnixStream,
-    /// The command's stdout and stderr.
+    /// The command's stdout and stderr. On a terminal, a socket that carries [`Ask`]s instead.
     pub(super) output: OwnedFd,
 }
 
 impl Request {
     pub(super) fn send(&self, socket: &UnixStream) -> io::Result<()> {
-        send_descriptors(socket, self.reach as u8, &[self.channel.as_fd(), self.output.as_fd()])
+        let tag = (self.reach as u8) << 1 | u8::from(self.on_terminal);
+        send_descriptors(socket, tag, &[self.channel.as_fd(), self.output.as_fd()])
     }
 
     pub(super) fn receive(socket: &UnixStream) -> io::Result<Self> {
         let (tag, [channel, output]) = receive_descriptors(socket)?;
         let reach = [Reach::Offline, Reach::Online, Reach::Host]
             .into_iter()
-            .find(|reach| *reach as u8 == tag)
+            .find(|reach| *reach as u8 == tag >> 1)
             .ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Self { reach, channel: channel.into(), output })
+        Ok(Self { reach, on_terminal: tag & 1 == 1, channel: channel.into(), output })
     }
 }
 
@@ -108,6 +110,26 @@ pub(super) struct Order {
     pub(super) workspace_writable: bool,
     pub(super) git_writable: bool,
     pub(super) whole_work_tree: bool,
+}
+
+impl Order {
+    pub(super) fn new(job: &Job, confinement: Confinement) -> Self {
+        Self {
+            command: job.command.clone(),
+            workspace_writable: confinement.workspace_writable,
+            git_writable: confinement.git_writable,
+            whole_work_tree: confinement.git_writable && job.only_git,
+        }
+    }
+}
+
+/// What Senota asks of a terminal's warden while the command runs.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Ask {
+    /// Signal the foreground job. There is no answer.
+    Signal(i32),
+    /// Send back an unconnected TCP socket of the command's network.
+    Socket { ipv6: bool },
 }
 
 /// What a warden tells Senota: one report before the [`Order`], and one after it.
@@ -158,7 +180,9 @@ const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 pub(super) fn send_descriptors(socket: &UnixStream, tag: u8, fds: &[BorrowedFd]) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(fds));
+    if !fds.is_empty() {
+        control.push(SendAncillaryMessage::ScmRights(fds));
+    }
     rustix::io::retry_on_intr(|| {
         sendmsg(socket, &[IoSlice::new(&[tag])], &mut control, SendFlags::NOSIGNAL)
     })?;
@@ -166,7 +190,7 @@ pub(super) fn send_descriptors(socket: &UnixStream, tag: u8, fds: &[BorrowedFd])
 }
 
 pub(super) fn receive_descriptors<const N: usize>(
-    socket: &UnixStream,
+    socket: impl AsFd,
 ) -> io::Result<(u8, [OwnedFd; N])> {
     let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
     let mut control = RecvAncillaryBuffer::new(&mut space);

@@ -1,6 +1,7 @@
 //! The command line's grammar and its help.
 
 mod daemon;
+mod evidence;
 mod model;
 mod persona;
 mod provider;
@@ -14,10 +15,11 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use senota_events::{ArtifactUri, Mode};
+use senota_events::Mode;
 use strum::{ParseError, VariantNames};
 
 pub(crate) use self::daemon::{DaemonCommand, TokenCommand};
+pub(crate) use self::evidence::{Artifact, Gc, Undo, Verify};
 pub(crate) use self::model::{ModelCommand, Tuning};
 pub(crate) use self::persona::{PersonaCommand, Traits};
 pub(crate) use self::provider::{Connection, ProviderCommand};
@@ -111,10 +113,21 @@ pub(crate) enum Command {
         #[arg(long, global = true)]
         json: bool,
     },
-    /// Print the full output of a call
-    Artifact {
-        /// Its address, or the call's id
-        uri: ArtifactUri,
+    /// Put back the files that the last turn changed
+    Undo(Undo),
+    /// Print a call's full output, its diff, or all else that is known of it
+    Artifact(Artifact),
+    /// Check that nothing stored, or in an exported file, was altered or cut off
+    Verify(Verify),
+    /// Prune old snapshots and raw output
+    Gc(Gc),
+    /// Copy Senota's folder, also while it is in use
+    Backup {
+        /// A new or empty folder [default: senota-backup-TIME, beside Senota's own]
+        folder: Option<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
     },
 }
 

@@ -1,6 +1,9 @@
 //! `senota session`.
 
+use std::path::PathBuf;
+
 use clap::Subcommand;
+use senota_api::ExportFormat;
 
 #[derive(Subcommand)]
 pub(crate) enum SessionCommand {
@@ -87,6 +90,25 @@ pub(crate) enum SessionCommand {
     Restore {
         /// The session
         id: String,
+    },
+    /// Write a session to one file
+    Export {
+        /// The session
+        id: String,
+        /// The file [default: standard output]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// [default: by the ending .md, .html or .jsonl; otherwise senota, which is signed]
+        #[arg(long, value_parser = super::one_of::<ExportFormat>())]
+        format: Option<ExportFormat>,
+    },
+    /// Verify an exported file, add its session, and print its id
+    Import {
+        /// The file
+        file: PathBuf,
+        /// Lend it this folder [default: none]
+        #[arg(long, value_name = "DIR")]
+        workspace: Option<PathBuf>,
     },
     /// Delete a session for good; asks in a terminal first
     Erase {

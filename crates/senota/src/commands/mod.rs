@@ -2,6 +2,7 @@
 
 mod artifact;
 mod chat;
+mod export;
 mod inbox;
 mod model;
 mod persona;
@@ -13,9 +14,14 @@ mod secret;
 mod session;
 mod settings;
 mod token;
+mod undo;
+mod upkeep;
 mod usage;
+pub(crate) mod verify;
 
-use senota_events::Result;
+use std::path::Path;
+
+use senota_events::{Code, Result};
 
 use crate::app::App;
 use crate::cli::{Command, DaemonCommand};
@@ -47,7 +53,19 @@ pub(crate) async fn run(app: &App, command: Command) -> Result<Exit> {
         Command::Schedule { command, json } => schedule::run(app, command, json).await,
         Command::Token { command, json } => token::run(app, command, json).await,
         Command::Rules { command, json } => rules::run(app, command, json).await,
-        Command::Artifact { uri } => artifact::run(app, &uri).await,
+        Command::Undo(arguments) => undo::run(app, arguments).await,
+        Command::Artifact(arguments) => artifact::run(app, arguments).await,
+        Command::Verify(arguments) => return verify::store(app, arguments).await,
+        Command::Gc(arguments) => upkeep::gc(app, arguments).await,
+        Command::Backup { folder, json } => upkeep::back_up(app, folder, json).await,
     };
     done.map(|()| Exit::Done)
+}
+
+/// A path as the daemon, which has another current folder, must be given it.
+fn absolute(path: &Path) -> Result<String> {
+    let unusable =
+        |cause: &str| Code::InputUnreadable.with("path", path.display()).with("cause", cause);
+    let absolute = std::path::absolute(path).map_err(|cause| unusable(&cause.to_string()))?;
+    absolute.into_os_string().into_string().map_err(|_| unusable("its name is not UTF-8"))
 }

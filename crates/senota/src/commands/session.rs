@@ -11,6 +11,7 @@ use senota_api::{
 use senota_events::{Code, Result};
 
 use super::chat::{Conversation, Input, absolute_model};
+use super::export;
 use crate::app::App;
 use crate::cli::SessionCommand;
 use crate::exit::Exit;
@@ -54,6 +55,12 @@ async fn carry_out(app: &App, command: SessionCommand) -> Result<Option<Session>
             return search(app, &words, limit, json).await.map(|()| None);
         }
         SessionCommand::Erase { id } => return erase(app, id).await.map(|()| None),
+        SessionCommand::Export { id, output, format } => {
+            return export::export(app, id, output, format).await.map(|()| None);
+        }
+        SessionCommand::Import { file, workspace } => {
+            return export::import(app, &file, workspace.as_deref()).await.map(|()| None);
+        }
         SessionCommand::Cancel { id } => {
             return app.call(CancelTurn { id, ticket: None }).await.map(|()| None);
         }

@@ -2,7 +2,7 @@
 
 use console::{Style, truncate_str};
 use senota_api::Firing;
-use senota_events::{Call, CallResult, Coverage, FileChange, Outcome, Participant, Usage};
+use senota_events::{Call, CallResult, Coverage, FileChange, Outcome, Participant};
 
 use super::{Screen, inert, local_time};
 
@@ -62,18 +62,7 @@ pub(super) fn result(screen: Screen, base: &Style, what: &str, result: &CallResu
 }
 
 pub(crate) fn change(screen: Screen, change: &FileChange) -> String {
-    let key = format!("change.{}", <&str>::from(change.kind));
-    screen.text(&key, &[("path", &one_line(&change.path))])
-}
-
-/// Tokens and cost, as far as they are known.
-pub(super) fn usage(screen: Screen, usage: &Usage) -> Option<String> {
-    let (input, output) = (usage.input_tokens?.to_string(), usage.output_tokens?.to_string());
-    let mut facts = vec![screen.text("turn.used", &[("input", &input), ("output", &output)])];
-    let cached = usage.cached_tokens.filter(|cached| *cached > 0).map(|cached| cached.to_string());
-    facts.extend(cached.map(|cached| screen.text("turn.cached", &[("cached", &cached)])));
-    facts.extend(usage.cost_usd.map(|cost| cost.to_string()));
-    Some(facts.join(" · "))
+    one_line(&change.describe(screen.language))
 }
 
 /// What a rule allows.

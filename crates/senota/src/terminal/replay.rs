@@ -69,8 +69,9 @@ impl Replay {
             Body::Compacted(done) => {
                 style(account::compaction(self.screen, done)).dim().to_string()
             }
+            Body::WorkspaceReverted(reversal) => heading([reversal.describe(self.screen.language)]),
             Body::TurnAccounted(facts) => {
-                let used = describe::usage(self.screen, &facts.usage).map(|used| heading([used]));
+                let used = facts.usage.describe(self.screen.language).map(|used| heading([used]));
                 let mut lines = account::lines(self.screen, &Style::new(), facts);
                 lines.extend(used);
                 return (!lines.is_empty()).then(|| lines.join("\n"));
@@ -95,9 +96,11 @@ impl Replay {
             Body::ParticipantAdded { participant } | Body::ParticipantRemoved { participant } => {
                 describe::participant(participant)
             }
-            Body::SessionArchived { .. } | Body::SessionRestored | Body::AnswerDiscarded => {
-                String::new()
-            }
+            Body::SessionArchived { .. }
+            | Body::SessionRestored
+            | Body::SessionImported(_)
+            | Body::SignerChanged { .. }
+            | Body::AnswerDiscarded => String::new(),
             _ => return None,
         };
         Some(self.aside(&format!("replay.{}", <&str>::from(body)), &[("value", &value)]))

@@ -163,7 +163,7 @@ impl View {
         for line in account::lines(screen, &Style::new().for_stderr(), &facts) {
             screen.say(&line);
         }
-        let used = describe::usage(screen, &facts.usage).filter(|_| screen.stderr_is_terminal);
+        let used = facts.usage.describe(screen.language).filter(|_| screen.stderr_is_terminal);
         used.inspect(|used| screen.note(used));
     }
 

@@ -160,6 +160,12 @@ fn data_of_format_1_opens_whole() {
     let used = senota.run(&["usage", "--by", "persona", "--json"]).exits(0).lines().remove(0);
     assert_eq!((&used["key"], &used["input_tokens"]), (&"Agent".into(), &3872.into()));
 
+    assert_has(&senota.run(&["verify"]).exits(0).stdout, "Sessions: 2");
+    assert_eq!(
+        senota.run(&["artifact", uri, "--json"]).lines()[0]["receipt"]["output"]["bytes"],
+        5
+    );
+
     senota.run(&["chat", "--session", ids[0], "again"]).exits(0);
     assert_has(&senota.model.requests()[0].body.to_string(), "Remember 你好");
 }

@@ -10,12 +10,14 @@ mod crashes;
 mod daemon;
 mod delegation;
 mod evidence;
+mod export;
 mod filling;
 mod gateway;
 mod http;
 mod images;
 mod inbox;
 mod journal;
+mod kills;
 mod levels;
 mod patch;
 mod personas;
@@ -24,7 +26,6 @@ mod project;
 mod protocols;
 mod provider;
 mod providers;
-mod questions;
 mod queue;
 mod routes;
 mod sandbox;
@@ -39,11 +40,14 @@ mod terminal;
 mod terminals;
 mod tools;
 mod undo;
+mod upkeep;
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use senota_testkit::{Reply, Senota, call, say};
+use senota_testkit::{Reply, Run, Senota, call, say};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
@@ -91,6 +95,33 @@ fn holds(path: &Path, words: &str) -> bool {
         return fs::read_dir(path).unwrap().any(|entry| holds(&entry.unwrap().path(), words));
     }
     fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(words))
+}
+
+/// All that is in a folder: each path with its mode, and its content or target.
+fn tree(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
+    let mut all = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let file = path.symlink_metadata().unwrap();
+        let content = match fs::read_link(&path) {
+            Ok(target) => target.into_os_string().into_encoded_bytes(),
+            Err(_) => fs::read(&path).unwrap_or_default(),
+        };
+        all.extend(file.is_dir().then(|| tree(&path)).into_iter().flatten());
+        all.insert(path, (file.mode(), content));
+    }
+    all
+}
+
+/// Runs a turn in a new session, or with `--continue`, whose model plays `replies` and is then done.
+fn turn(senota: &Senota, flags: &[&str], replies: impl IntoIterator<Item = Reply>) -> Run {
+    senota.model.play(replies.into_iter().chain([done()]).collect::<Vec<_>>());
+    senota.run(&[&["chat", "go"], flags].concat()).exits(0)
+}
+
+/// The ids of the latest session's calls.
+fn call_ids(senota: &Senota) -> Vec<String> {
+    senota.events("call_finished").iter().map(|event| text(&event["call"]).to_owned()).collect()
 }
 
 /// Runs SQL on the database while Senota is not running, and returns the first column.

@@ -60,6 +60,14 @@ const TABLE: &[(&str, &str, &str, Who)] = &[
     ("ListRecentMessages", "GET /recent-messages", "", Admin),
     ("ListEvents", "GET /sessions/$answered/events", "", Owner),
     ("GetArtifact", "GET /artifacts/$artifact", "", Admin),
+    ("DescribeArtifact", "GET /artifacts/$artifact/record", "", Admin),
+    ("ExportSession", "GET /sessions/$answered/export?format=markdown", "", Admin),
+    ("ImportSession", "POST /imports", r#"{"path": "/dev/null"}"#, Master),
+    ("VerifyStore", "POST /verify", "", Admin),
+    ("CreateBackup", "POST /backups", r#"{"path": "/dev/null"}"#, Master),
+    ("Prune", "POST /prune", "", Master),
+    ("ListChanges", "GET /sessions/$answered/changes", "", Admin),
+    ("UndoTurn", "POST /sessions/$answered/undo", "", Admin),
     ("SendMessage", "POST /sessions/$answered/messages", r#"{"text": "more"}"#, Owner),
     ("GetTicket", "GET /sessions/$answered/tickets/$ticket", "", Owner),
     ("CancelTurn", "POST /sessions/$waiting/cancel", "", Owner),
@@ -212,8 +220,11 @@ fn each_route_opens_to_its_level_and_to_none_below() {
             let response = api.raw(method, &format!("/api/v1{path}"), &[], body.as_bytes());
 
             let expected = match who {
-                // A real pull is among the tests of built-in models.
-                Master if *name == "PullModel" => 422..=422,
+                // These get as far as their own refusals here, and succeed in other tests.
+                Master if ["PullModel", "ImportSession", "CreateBackup"].contains(name) => {
+                    422..=422
+                }
+                Admin | Master if *name == "UndoTurn" => 409..=409,
                 _ if who >= *least => 200..=204,
                 Nobody => 401..=401,
                 // What a normal token may not have, it is not told of.

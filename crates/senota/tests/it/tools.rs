@@ -37,7 +37,11 @@ fn calls_that_touch_the_same_path_run_in_order() {
     senota.run(&["chat", "go"]).exits(0);
 
     assert_eq!(senota.outcomes(), ["succeeded"; 4]);
-    assert!(senota.model.heard().contains("has 2 lines.\ntwo\nthree\n"), "{}", senota.model.heard());
+    assert!(
+        senota.model.heard().contains("has 2 lines.\ntwo\nthree\n"),
+        "{}",
+        senota.model.heard()
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What each operation of the API does, grouped as they are there.
 
 mod daemon;
+mod evidence;
 mod fork;
 mod inbox;
 mod messages;
@@ -15,7 +16,10 @@ mod sessions;
 mod settings;
 mod tokens;
 mod turns;
+mod undo;
 mod usage;
+
+use std::path::PathBuf;
 
 use senota_events::{Code, Result};
 
@@ -37,4 +41,15 @@ fn check_size(field: &str, text: &str, most_kb: usize) -> Result<()> {
             .with("limit", format!("{most_kb} kB")));
     }
     Ok(())
+}
+
+/// The daemon's own folder means nothing to its callers.
+fn absolute(field: &str, path: &str) -> Result<PathBuf> {
+    let relative =
+        || Code::ValueInvalid.with("field", field).with("cause", "the path must be absolute");
+    Some(PathBuf::from(path)).filter(|path| path.is_absolute()).ok_or_else(relative)
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| Code::Internal.with("cause", panic))
 }

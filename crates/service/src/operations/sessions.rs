@@ -11,7 +11,7 @@ use senota_api::{
 use senota_events::{Body, Code, Event, Participant, Result, Setup};
 use senota_store::SessionFilter;
 
-use super::{check_size, label};
+use super::{absolute, check_size, label};
 use crate::access::{Standing, confined_to, only_operator_sets};
 use crate::room::Visit;
 use crate::service::lock;
@@ -21,6 +21,11 @@ const LONGEST_TITLE: usize = 200;
 const LARGEST_QUERY_KB: usize = 20;
 
 impl Service {
+    /// The real path of a folder that may be a session's workspace.
+    pub(super) fn lendable(&self, folder: &str) -> Result<String> {
+        senota_agent::check_workspace(&self.settings(), &absolute("workspace", folder)?)
+    }
+
     fn title(&self, title: Option<&str>) -> Result<Option<String>> {
         title.map(|title| Ok(self.redacted(&label("title", title, LONGEST_TITLE)?))).transpose()
     }
@@ -57,18 +62,9 @@ impl Perform for CreateSession {
             caller,
             &[("workspace", lends), ("model", chooses), ("mode", mode.is_some())],
         )?;
-        let lend = |folder: String| {
-            // The daemon's own folder means nothing to its callers.
-            if !Path::new(&folder).is_absolute() {
-                return Err(Code::ValueInvalid
-                    .with("field", "workspace")
-                    .with("cause", "the path must be absolute"));
-            }
-            senota_agent::check_workspace(&service.settings(), Path::new(&folder))
-        };
         let persona = service.persona_for(caller, persona.as_deref()).await?.name;
         let setup = Setup {
-            workspace: workspace.map(lend).transpose()?,
+            workspace: workspace.map(|folder| service.lendable(&folder)).transpose()?,
             creator: caller.id.clone(),
             participants: vec![Participant::Persona(persona), caller.id.clone()],
             title: service.title(title.as_deref())?,
@@ -120,6 +116,8 @@ impl Visit {
         if session.status == Status::AwaitingApproval {
             self.cancel_waiting_turn().await?;
         }
+        // Its terminals end with that.
+        self.state.open = None;
         self.journal
             .append(session.archived_at.is_none().then_some(Body::SessionArchived { idle }))
             .await
@@ -145,7 +143,7 @@ impl Perform for EraseSession {
         for descendant in service.store.descendants(&id).await? {
             visits.push(service.visit(&descendant).await?);
         }
-        let mut ids = Vec::new();
+        let (mut ids, mut workspaces) = (Vec::new(), Vec::new());
         for visit in &mut visits {
             let mut session = visit.session().await?;
             // Recovery takes in the output that a dead call left on disk. A journal that is too
@@ -155,8 +153,12 @@ impl Perform for EraseSession {
                 return Err(Code::SessionRunning.with("session", session.id));
             }
             ids.push(session.id);
+            workspaces.extend(session.workspace);
         }
-        service.store.erase(&ids).await?;
+        let (unused, snapshots) = (service.store.erase(&ids).await?, service.agent.snapshots());
+        let forgotten =
+            workspaces.iter().try_for_each(|root| snapshots.forget_mirror(Path::new(root)));
+        let forgotten = snapshots.forget(&unused).and(forgotten);
         for visit in &mut visits {
             lock(&service.waiting_turns).remove(&visit.room.id);
             visit.state.open = None;
@@ -164,7 +166,7 @@ impl Perform for EraseSession {
             visit.room.feed.settled.send_replace(());
         }
         service.access_changed.send_replace(());
-        Ok(())
+        forgotten.map_err(|cause| service.store.failure(cause))
     }
 }
 

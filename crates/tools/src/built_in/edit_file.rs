@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::define::{Definition, Preparation};
 use crate::files::place::Place;
-use crate::files::replace::LARGEST_BYTES;
 use crate::files::rewrite::{self, Revision, Rewritten};
+use crate::snapshots::LARGEST_BYTES;
 use crate::text::document::{line_at, normalise};
 use crate::text::near_miss::{closest, squeeze};
 use crate::wording::{count, line_range, list, quoted};
@@ -36,7 +36,7 @@ struct Arguments {
     all: Option<bool>,
 }
 
-struct Edit {
+pub(super) struct Edit {
     old: Vec<u8>,
     new: Vec<u8>,
     all: bool,
@@ -44,16 +44,8 @@ struct Edit {
 
 fn prepare(arguments: Arguments, context: &Context) -> Preparation {
     let Arguments { path, old, new, all } = arguments;
-    let edit = Edit { old: normalise(&old), new: normalise(&new), all: all == Some(true) };
     let place = Place::find(Workspace::of(context)?, &path)?;
-    if edit.old.is_empty() {
-        return Err(unchanged(
-            "old is empty. Give the text to replace, or call write_file with append true to add text.",
-        ));
-    }
-    if edit.old == edit.new {
-        return Err(unchanged("old and new are the same. Put the changed text in new."));
-    }
+    let edit = Edit::new(&old, &new, all)?;
     if place.is_missing() {
         return Err(place.missing());
     }
@@ -63,7 +55,25 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
 }
 
 impl Edit {
-    fn apply(&self, name: &str, text: &[u8], page_bytes: usize) -> Result<Revision, Failure> {
+    pub(super) fn new(old: &str, new: &str, all: Option<bool>) -> Result<Self, Failure> {
+        let edit = Self { old: normalise(old), new: normalise(new), all: all == Some(true) };
+        if edit.old.is_empty() {
+            return Err(unchanged(
+                "old is empty. Give the text to replace, or call write_file with append true to add text.",
+            ));
+        }
+        if edit.old == edit.new {
+            return Err(unchanged("old and new are the same. Put the changed text in new."));
+        }
+        Ok(edit)
+    }
+
+    pub(super) fn apply(
+        &self,
+        name: &str,
+        text: &[u8],
+        page_bytes: usize,
+    ) -> Result<Revision, Failure> {
         let starts: Vec<usize> = memmem::find_iter(text, &self.old).collect();
         let Some(&first) = starts.first() else {
             return Err(self.not_found(name, text, page_bytes));

@@ -1,14 +1,16 @@
-//! `read_artifact`: a page of an earlier call's full output, or the lines in it that match.
+//! `read_artifact`: a page of an earlier call's full output, the lines in it that match, or the
+//! answer to a question about it as JSON.
 
 use std::io::{self, BufRead};
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use senota_events::{ArtifactUri, Excerpt, Preview, Target, WorkspaceUse};
+use senota_events::{ArtifactUri, Evidence, Excerpt, Preview, Target, WorkspaceUse};
 use serde::{Deserialize, Serialize};
 
 use crate::define::{Definition, Preparation};
 use crate::files::reading::Findings;
+use crate::json::{Answered, Condition, Query};
 use crate::slow::{Limit, off_thread};
 use crate::text::page::{Next, Page, Paged, Window};
 use crate::text::search::{Pattern, Search, Searched};
@@ -30,25 +32,27 @@ pub(super) fn tool() -> Box<dyn Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("x-simple" = ["uri"], "x-shown" = ["uri", "start_line", "pattern"]))]
 struct Arguments {
     uri: String,
     start_line: Option<usize>,
+    max_lines: Option<usize>,
     skip_bytes: Option<usize>,
+    max_bytes: Option<usize>,
     pattern: Option<String>,
+    path: Option<String>,
+    select: Option<Vec<String>>,
+    r#where: Option<Vec<Condition>>,
+    cursor: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
+#[expect(dead_code, reason = "these make their own reports; this gives them a place in the schema")]
 enum Excerpted {
-    #[expect(
-        dead_code,
-        reason = "a page makes its own report; this gives it a place in the schema"
-    )]
     Page(Paged),
-    Matches {
-        matching_lines: usize,
-        complete: bool,
-    },
+    Json(Answered),
+    Matches { matching_lines: usize, complete: bool },
 }
 
 struct Request {
@@ -56,20 +60,33 @@ struct Request {
     uri: ArtifactUri,
     window: Window,
     pattern: Option<Pattern>,
+    query: Option<Query>,
 }
 
 fn prepare(arguments: Arguments, context: &Context) -> Preparation {
-    let Arguments { uri, start_line, skip_bytes, pattern } = arguments;
+    let Arguments { uri, start_line, max_lines, skip_bytes, max_bytes, pattern, .. } = arguments;
     let uri = uri.parse().map_err(|rule| {
         Failure(format!(
             "That uri is wrong: {rule}. Copy it from a result. For a file, call read_file."
         ))
     })?;
     let skip_bytes = skip_bytes.unwrap_or(0);
-    let window = Window { start_line, skip_bytes, max_lines: None, max_bytes: context.page_bytes };
+    let max_bytes = max_bytes.filter(|it| *it > 0).unwrap_or(usize::MAX).min(context.page_bytes);
+    let window = Window { start_line, skip_bytes, max_lines, max_bytes };
     let pattern =
         pattern.filter(|text| !text.is_empty()).as_deref().map(Pattern::new).transpose()?;
-    Ok(Box::new(Request { plan: Plan::touching_nothing(), uri, window, pattern }))
+    let (path, cursor) = (arguments.path.unwrap_or_default(), arguments.cursor.unwrap_or_default());
+    let (select, conditions) =
+        (arguments.select.unwrap_or_default(), arguments.r#where.unwrap_or_default());
+    let is_query =
+        !(path.is_empty() && cursor.is_empty() && select.is_empty() && conditions.is_empty());
+    if is_query && pattern.is_some() {
+        return Err(Failure(
+            "pattern searches lines. To search JSON, use where with op contains.".into(),
+        ));
+    }
+    let query = is_query.then(|| Query::new(&path, select, conditions, &cursor)).transpose()?;
+    Ok(Box::new(Request { plan: Plan::touching_nothing(), uri, window, pattern, query }))
 }
 
 #[async_trait]
@@ -87,7 +104,7 @@ impl Prepared for Request {
         context: &Context,
         output: &mut dyn Output,
     ) -> Result<Report, Failure> {
-        let Self { uri, window, pattern, .. } = *self;
+        let Self { uri, window, pattern, query, .. } = *self;
         let plain = pattern.as_ref().and_then(Pattern::as_plain_text);
         let excerpt = async |pattern: Option<Pattern>| {
             let (source, limit) =
@@ -98,7 +115,13 @@ impl Prepared for Request {
             })
             .await?
         };
-        let (mut text, mut report) = excerpt(pattern).await?;
+        let (mut text, mut report) = if let Some(query) = query {
+            let (stored, limit) =
+                (context.artifacts.open(&uri).await?, Limit::start(&context.cancel));
+            off_thread(move || query.run(stored, window.max_bytes, &limit)).await??
+        } else {
+            excerpt(pattern).await?
+        };
         if text.is_empty() && plain.is_some() {
             let retried = excerpt(plain).await?;
             if !retried.0.is_empty() {
@@ -106,14 +129,17 @@ impl Prepared for Request {
             }
         }
         output.write(text.as_bytes());
-        Ok(report)
+        Ok(Report { evidence: vec![Evidence::Url { url: uri.to_string() }], ..report })
     }
 }
 
 fn read(source: impl BufRead, window: Window, limit: &Limit) -> Findings {
     let page = Page::read(source, window, limit).map_err(|error| unreadable(&error))?;
     let mut report = page.report(NAME, limit)?;
-    if let Some(Next { line, skip_bytes }) = page.next {
+    if page.next.is_some() && window.start_line.is_none() && window.skip_bytes > 0 {
+        report
+            .add_note(&format!("To read on, give skip_bytes {}.", window.skip_bytes + page.length));
+    } else if let Some(Next { line, skip_bytes }) = page.next {
         let skip =
             if skip_bytes > 0 { format!(" and skip_bytes {skip_bytes}") } else { String::new() };
         report.add_note(&format!(

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read};
 
 use schemars::JsonSchema;
-use senota_events::{Excerpt, Target, WorkspaceUse};
+use senota_events::{Evidence, Excerpt, Target, WorkspaceUse};
 use serde::Deserialize;
 
 use crate::define::{Definition, Preparation};
@@ -68,6 +68,8 @@ fn read(place: &Place, window: Window, request: &str, limit: &Limit) -> Findings
     let source = start.chain(BufReader::with_capacity(BUFFER_BYTES, source));
     let page = Page::read(source, Window { max_bytes, ..window }, limit).map_err(failure)?;
     let mut report = page.report(name, limit)?;
+    let path = place.workspace.show(&place.real);
+    report.evidence.push(Evidence::File { path, lines: page.lines() });
     let Some(next) = page.next else { return Ok((page.text, report)) };
 
     if is_glimpse {

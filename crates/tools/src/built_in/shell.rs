@@ -9,11 +9,9 @@ use senota_events::{Coverage, Crossing, Excerpt, Preview, Target, WorkspaceUse};
 use senota_sandbox::{Access, Job, SandboxError};
 use serde::Deserialize;
 
-use crate::command::changes::Changes;
 use crate::command::line::Line;
 use crate::command::report::{self, LONGEST_TIMEOUT_S, Ran, Tail};
-use crate::command::snapshot::Snapshot;
-use crate::command::{access, cargo_fetch, prefix, read_only};
+use crate::command::{access, cargo_fetch, prefix, read_only, tracked};
 use crate::define::{Definition, Preparation};
 use crate::slow::off_thread;
 use crate::{Claim, Context, Failure, Output, Plan, Prepared, Report, Tool, Workspace};
@@ -41,7 +39,7 @@ struct Arguments {
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Boundary {
+pub(super) enum Boundary {
     Network,
     Git,
     Host,
@@ -50,19 +48,33 @@ enum Boundary {
 struct Shell {
     plan: Plan,
     job: Job,
-    line: Line,
     workspace: Arc<Workspace>,
 }
 
 fn prepare(arguments: Arguments, context: &Context) -> Preparation {
     let Arguments { command, access, timeout_s } = arguments;
     let workspace = Workspace::of(context)?;
+    let (line, access) = parse(&command, access)?;
+    let read_only = !access.git && !access.host && read_only::only_reads(&line);
+    let seconds = timeout_s.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
+    let timeout = Duration::from_secs(seconds.min(LONGEST_TIMEOUT_S));
+    let fetching = cargo_fetch::appended_to(&command, &line).filter(|_| access.network);
+    let only_git = access::is_only_git(&line);
+    let job = Job { command: fetching.unwrap_or(command), timeout, access, read_only, only_git };
+    Ok(Box::new(Shell { plan: plan(&job, &line, &workspace), job, workspace }))
+}
+
+/// A command line, and the access that it asks for or cannot work without.
+pub(super) fn parse(
+    command: &str,
+    asked: Option<Vec<Boundary>>,
+) -> Result<(Line, Access), Failure> {
     if command.trim().is_empty() || command.contains('\0') {
         return Err(Failure("That is not a command. Give one such as \"ls\".".into()));
     }
-    let line = Line::parse(&command);
+    let line = Line::parse(command);
     // Models that must fill in every argument write an empty list for one that they leave out.
-    let access = match access.filter(|asked| !asked.is_empty()) {
+    let access = match asked.filter(|asked| !asked.is_empty()) {
         Some(asked) => Access {
             network: asked.contains(&Boundary::Network),
             git: asked.contains(&Boundary::Git),
@@ -70,16 +82,10 @@ fn prepare(arguments: Arguments, context: &Context) -> Preparation {
         },
         None => access::needed_by(&line),
     };
-    let read_only = !access.git && !access.host && read_only::only_reads(&line);
-    let seconds = timeout_s.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_S);
-    let timeout = Duration::from_secs(seconds.min(LONGEST_TIMEOUT_S));
-    let fetching = cargo_fetch::appended_to(&command, &line).filter(|_| access.network);
-    let only_git = access::is_only_git(&line);
-    let job = Job { command: fetching.unwrap_or(command), timeout, access, read_only, only_git };
-    Ok(Box::new(Shell { plan: plan(&job, &line, &workspace), job, line, workspace }))
+    Ok((line, access))
 }
 
-fn plan(job: &Job, line: &Line, workspace: &Workspace) -> Plan {
+pub(super) fn plan(job: &Job, line: &Line, workspace: &Workspace) -> Plan {
     let Access { network, git, host } = job.access;
     let claim = Claim {
         path: if host { "/".into() } else { workspace.root().to_owned() },
@@ -115,28 +121,36 @@ impl Prepared for Shell {
         context: &Context,
         output: &mut dyn Output,
     ) -> Result<Report, Failure> {
-        let Self { job, line, workspace, .. } = *self;
-        let mut before = None;
-        if !job.read_only {
-            let (workspace, cancel) = (workspace.clone(), context.cancel.clone());
-            before = Some(off_thread(move || Snapshot::before(&line, &workspace, &cancel)).await?);
-        }
+        let Self { job, workspace, .. } = *self;
         let mut tail = Tail::default();
         let mut on_output = |bytes: &[u8]| {
             output.write(bytes);
             tail.push(bytes);
         };
-        let finished = workspace.sandbox.run(&job, &mut on_output, &context.cancel).await;
-        let finished = finished.map_err(|error| not_finished(&error))?;
-        off_thread(move || {
-            let changes = before.map(|before| Changes::since(&before, &workspace));
-            report::describe(&workspace, &job, finished, &tail, changes)
-        })
-        .await
+        let running = workspace.sandbox.run(&job, &mut on_output, &context.cancel);
+        let (finished, changes) = if job.read_only {
+            (running.await, None)
+        } else {
+            let (finished, changes) =
+                tracked::around(&workspace, context, job.access, running).await?;
+            (finished, Some(changes))
+        };
+        match finished {
+            Ok(finished) => {
+                off_thread(move || report::describe(&workspace, &job, finished, &tail, changes))
+                    .await
+            }
+            Err(error) => {
+                // It may have run before contact was lost.
+                let effects = changes.map(|it| it.effects).filter(|it| !it.changes.is_empty());
+                let failure = not_finished(&error);
+                effects.ok_or(failure.clone()).map(|effects| Report { effects, ..failure.into() })
+            }
+        }
     }
 }
 
-fn not_finished(error: &SandboxError) -> Failure {
+pub(super) fn not_finished(error: &SandboxError) -> Failure {
     Failure(match error {
         SandboxError::Unavailable { .. } => format!(
             "The command did not run: {error}. Use the file tools instead, or call shell with \

@@ -2,13 +2,12 @@
 
 pub(crate) mod access;
 pub(crate) mod cargo_fetch;
-pub(crate) mod changes;
 mod denial;
 pub(crate) mod line;
 mod missing;
 pub(crate) mod prefix;
 pub(crate) mod read_only;
 pub(crate) mod report;
-pub(crate) mod snapshot;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tracked;

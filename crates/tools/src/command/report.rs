@@ -3,23 +3,19 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use senota_events::{ChangeKind, Outcome};
+use senota_events::{Evidence, Outcome};
 use senota_sandbox::{Exit, Finished, Job};
 use serde::Serialize;
 
-use super::changes::Changes;
 use super::line::Line;
+use super::tracked::Changes;
 use super::{denial, missing};
-use crate::wording::{count, list};
+use crate::wording::count;
 use crate::{Report, Workspace};
 
 pub(crate) const LONGEST_TIMEOUT_S: u64 = 3600;
 
 const TAIL_BYTES: usize = 8 << 10;
-/// For the journal.
-const MOST_RECORDED: usize = 200;
-/// For the model, of each kind.
-const MOST_NAMED: usize = 10;
 
 /// The result of `shell`.
 #[derive(Serialize, JsonSchema)]
@@ -55,25 +51,20 @@ pub(crate) fn describe(
     let Finished { exit, confinement } = finished;
     let output = String::from_utf8_lossy(&tail.0);
     let could_write = changes.is_some();
-    let mut changes = changes.unwrap_or_default();
-    if !job.access.git && !job.access.host {
-        // The sandbox vouches for this one.
-        changes.unchecked.retain(|path| path != ".git/");
-    }
-
+    let changes = changes.unwrap_or_default();
     let result = Ran {
-        exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
+        exit_code: exit_code(exit),
         timed_out: exit == Exit::TimedOut,
-        files_changed: changes.files.len(),
-        checked_all: changes.unchecked.is_empty() && !changes.is_partial,
+        files_changed: changes.effects.changes.len(),
+        checked_all: changes.unchecked.is_empty(),
     };
     let (outcome, summary, mut lead) = ending(exit, job, output.is_empty());
     lead.push_str(if output.is_empty() { " It printed nothing." } else { " It printed:" });
     let mut report = Report::new(result, summary, lead);
     // That nothing changed is news only of a silent command, and not of one that works on `.git`.
-    let is_news = !changes.files.is_empty() || (output.is_empty() && !job.access.git);
-    if could_write && (is_news || changes.is_partial) {
-        report.add_note(&what_changed(&changes));
+    let is_news = !changes.effects.changes.is_empty() || (output.is_empty() && !job.access.git);
+    if could_write && is_news {
+        report.add_note(&changes.in_words());
     }
     if exit == Exit::TimedOut {
         report.add_note(&format!(
@@ -87,9 +78,18 @@ pub(crate) fn describe(
     if let Some(advice) = denial::advice(job, outcome, &output, &confinement) {
         report.add_note(&advice);
     }
-    changes.files.truncate(MOST_RECORDED);
     let confinement = serde_json::to_value(confinement).ok();
-    Report { outcome, changes: changes.files, confinement, ..report }
+    let evidence = vec![evidence(workspace, job, exit_code(exit))];
+    Report { outcome, effects: changes.effects, evidence, confinement, ..report }
+}
+
+pub(crate) fn exit_code(exit: Exit) -> Option<i32> {
+    if let Exit::Code(code) = exit { Some(code) } else { None }
+}
+
+pub(crate) fn evidence(workspace: &Workspace, job: &Job, exit_code: Option<i32>) -> Evidence {
+    let folder = workspace.root().to_string_lossy().into_owned();
+    Evidence::Command { command: job.command.clone(), exit_code, folder }
 }
 
 /// The outcome, the summary and the lead.
@@ -123,26 +123,4 @@ fn ending(exit: Exit, job: &Job, is_silent: bool) -> (Outcome, String, String) {
         _ => Outcome::Failed,
     };
     (outcome, summary, lead)
-}
-
-fn what_changed(changes: &Changes) -> String {
-    let mut sentences = Vec::new();
-    for kind in [ChangeKind::Created, ChangeKind::Modified, ChangeKind::Deleted] {
-        let of_kind = changes.files.iter().filter(|change| change.kind == kind);
-        let paths: Vec<&str> = of_kind.map(|change| change.path.as_str()).collect();
-        if !paths.is_empty() {
-            sentences.push(format!("It {} {}.", <&str>::from(kind), list(&paths, MOST_NAMED)));
-        }
-    }
-    if changes.is_partial {
-        sentences.push("Only a part of the workspace could be checked for changes.".into());
-    } else if sentences.is_empty() && changes.unchecked.is_empty() {
-        sentences.push("It changed no files in the workspace.".into());
-    } else if sentences.is_empty() {
-        let unchecked = list(&changes.unchecked, MOST_NAMED / 2);
-        sentences.push(format!(
-            "It changed no files in the workspace, leaving aside {unchecked} (not checked)."
-        ));
-    }
-    sentences.join(" ")
 }

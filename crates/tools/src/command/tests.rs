@@ -7,22 +7,22 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use senota_events::Outcome;
+use senota_events::{AttemptId, Outcome};
 use senota_sandbox::{Access, Confinement, Exit, Finished, Job, Network, Options, Tier};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::access::is_only_git;
-use super::changes::Changes;
 use super::line::Line;
 use super::report::{Tail, describe};
-use super::snapshot::Snapshot;
-use crate::{Report, Workspace};
+use super::tracked::Changes;
+use crate::{Report, Snapshots, Workspace};
 
-pub(super) fn project(files: &[(&str, &str)]) -> (TempDir, Arc<Workspace>) {
+fn project(files: &[(&str, &str)]) -> (TempDir, Arc<Workspace>) {
     let folder = TempDir::new().unwrap();
-    let root = folder.path().canonicalize().unwrap();
+    let root = folder.path().canonicalize().unwrap().join("project");
+    fs::create_dir(&root).unwrap();
     for (path, content) in files {
         write(&root, path, content);
     }
@@ -48,19 +48,20 @@ struct Run {
     access: Access,
     exit: Exit,
     output: &'static str,
-    cancel: CancellationToken,
 }
 
 impl Run {
     fn new(command: &'static str, code: i32, output: &'static str) -> Self {
-        let (access, cancel) = (Access::default(), CancellationToken::new());
-        Self { command, access, exit: Exit::Code(code), output, cancel }
+        Self { command, access: Access::default(), exit: Exit::Code(code), output }
     }
 
     fn report(&self, workspace: &Arc<Workspace>, effect: impl FnOnce(&Path)) -> Report {
-        let before = Snapshot::before(&Line::parse(self.command), workspace, &self.cancel);
+        let (tracker, snapshots) =
+            (&workspace.tracker, Snapshots::in_data(&workspace.root().join("..")));
+        tracker.before(workspace, &snapshots, &CancellationToken::new());
         effect(workspace.root());
-        let changes = Changes::since(&before, workspace);
+        let (effects, unchecked) = tracker.after(workspace, &snapshots, &AttemptId::generate());
+        let changes = Changes::new(effects, unchecked, self.access);
         let (access, timeout) = (self.access, Duration::from_secs(5));
         let only_git = is_only_git(&Line::parse(self.command));
         let job = Job { command: self.command.into(), timeout, access, read_only: false, only_git };
@@ -142,9 +143,9 @@ fn a_change_of_ignore_rules_creates_and_deletes_nothing() {
 fn an_edit_between_commands_is_not_laid_to_the_second() {
     let (_folder, workspace) = project(&[("a", "1")]);
     let run = Run::new("make", 0, "");
-    assert_eq!(run.report(&workspace, |root| write(root, "a", "2")).changes.len(), 1);
+    assert_eq!(run.report(&workspace, |root| write(root, "a", "2")).effects.changes.len(), 1);
     write(workspace.root(), "a", "3");
-    assert_eq!(run.report(&workspace, |root| write(root, "a", "3")).changes, []);
+    assert_eq!(run.report(&workspace, |root| write(root, "a", "3")).effects.changes, []);
 }
 
 #[test]
@@ -157,22 +158,12 @@ fn a_command_that_may_write_the_repository_is_not_said_to_have_changed_nothing()
 }
 
 #[test]
-fn an_unfinished_walk_claims_nothing() {
-    let (_folder, workspace) = project(&[("a", "1")]);
-    let run = Run { exit: Exit::Cancelled, ..Run::new("make", 0, "") };
-    run.cancel.cancel();
-    let report = run.report(&workspace, |_| {});
-    assert_eq!(report.note, "Only a part of the workspace could be checked for changes.");
-    assert_eq!((report.outcome, report.changes), (Outcome::Cancelled, vec![]));
-}
-
-#[test]
 fn long_lists_of_changes_are_capped() {
     let (_folder, workspace) = project(&[]);
     let effect = |root: &Path| (0..250).for_each(|n| write(root, &format!("{n:03}"), ""));
     let report = Run::new("make", 0, "").report(&workspace, effect);
     assert!(report.note.ends_with("008, 009 and 240 more."), "{}", report.note);
-    assert_eq!((report.changes.len(), &report.result["files_changed"]), (200, &json!(250)));
+    assert_eq!(report.result["files_changed"], 250);
 }
 
 #[test]

@@ -5,7 +5,6 @@ pub(crate) mod ignored;
 pub(crate) mod open;
 pub(crate) mod place;
 pub(crate) mod reading;
-pub(crate) mod replace;
 pub(crate) mod rewrite;
 pub(crate) mod suggest;
 pub(crate) mod survey;

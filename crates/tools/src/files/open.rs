@@ -9,7 +9,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, mkdirat, openat, statat};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
 
 /// Opens a folder only to reach what is in it, which needs no right to list it.
@@ -18,35 +18,25 @@ const PASS_THROUGH: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const PASS_THROUGH: OFlags = OFlags::RDONLY;
 
-/// Whether missing folders on the way are made.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Missing {
-    Fail,
-    Create,
-}
-
 /// The folder that holds `real`, and its name there.
-pub(crate) fn parent(real: &Path, missing: Missing) -> io::Result<(OwnedFd, &OsStr)> {
+pub(crate) fn parent(real: &Path) -> io::Result<(OwnedFd, &OsStr)> {
     let flags = PASS_THROUGH | OFlags::DIRECTORY;
     let mut folder = open_in(CWD, "/".as_ref(), flags)?;
     for name in real.parent().unwrap_or(real).iter().skip(1) {
-        folder = match open_in(&folder, name, flags) {
-            Err(Errno::NOENT) if missing == Missing::Create => {
-                match mkdirat(&folder, name, Mode::from_raw_mode(0o777)) {
-                    // A parallel call may need the same folder.
-                    Ok(()) | Err(Errno::EXIST) => open_in(&folder, name, flags)?,
-                    Err(error) => return Err(error.into()),
-                }
-            }
-            opened => opened?,
-        };
+        folder = open_in(&folder, name, flags)?;
     }
     Ok((folder, real.file_name().unwrap_or(".".as_ref())))
 }
 
+/// The folder at `real`, for listing.
+pub(crate) fn folder(real: &Path) -> io::Result<OwnedFd> {
+    let (parent, name) = parent(real)?;
+    folder_in(parent, name)
+}
+
 /// The regular file at `real`, for reading.
 pub(crate) fn file(real: &Path) -> io::Result<File> {
-    let (folder, name) = parent(real, Missing::Fail)?;
+    let (folder, name) = parent(real)?;
     // Merely opening a device or a pipe can have effects.
     require_regular(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode)?;
     file_in(&folder, name)

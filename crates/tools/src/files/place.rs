@@ -55,6 +55,23 @@ impl Place {
         Ok(Self { workspace, real, name, given })
     }
 
+    /// The same, but a link at the path's end is meant itself.
+    pub(crate) fn find_entry(workspace: Arc<Workspace>, text: &str) -> Result<Self, Failure> {
+        let path = Path::new(text);
+        match (path.parent().and_then(Path::to_str), path.file_name()) {
+            (Some(folder), Some(name)) if !text.contains('\0') => {
+                Ok(Self::find(workspace, folder)?.join(name))
+            }
+            _ => Self::find(workspace, text),
+        }
+    }
+
+    /// An entry of this folder. No link is followed.
+    pub(crate) fn join(&self, name: &std::ffi::OsStr) -> Self {
+        let (workspace, real) = (Arc::clone(&self.workspace), self.real.join(name));
+        Self { name: workspace.show(&real), given: self.given.join(name), workspace, real }
+    }
+
     pub(crate) fn is_inside(&self) -> bool {
         self.real.starts_with(self.workspace.root())
     }
@@ -99,7 +116,7 @@ impl Place {
         Plan { claims: vec![Claim { path: self.real.clone(), access }], crossings, coverage }
     }
 
-    fn is_protected(&self) -> bool {
+    pub(crate) fn is_protected(&self) -> bool {
         let root = self.workspace.root();
         let has_protected_name = |path: &Path| {
             let mut names = path.strip_prefix(root).unwrap_or(path).iter();

@@ -1,7 +1,7 @@
 //! A prepared call that only reads one file or folder.
 
 use async_trait::async_trait;
-use senota_events::Preview;
+use senota_events::{Evidence, Preview};
 
 use super::place::Place;
 use crate::define::Preparation;
@@ -54,8 +54,12 @@ where
         let metadata = self.place.real.symlink_metadata();
         let is_quick = metadata.is_ok_and(|file| file.is_file() && file.len() <= SMALL_FILE);
         let limit = Limit::start(&context.cancel);
+        let path = self.place.workspace.show(&self.place.real);
         let work = move || (self.work)(&self.place, &limit);
-        let (text, report) = if is_quick { work() } else { off_thread(work).await? }?;
+        let (text, mut report) = if is_quick { work() } else { off_thread(work).await? }?;
+        if report.evidence.is_empty() {
+            report.evidence.push(Evidence::File { path, lines: None });
+        }
         output.write(text.as_bytes());
         Ok(report)
     }

@@ -3,17 +3,17 @@
 use async_trait::async_trait;
 use memchr::memmem;
 use schemars::JsonSchema;
-use senota_events::{ChangeKind, FileChange, Preview, REDACTED};
+use senota_events::{Evidence, Preview, REDACTED};
 use serde::Serialize;
 
 use super::place::Place;
-use super::replace;
 use crate::define::Preparation;
 use crate::slow::off_thread;
+use crate::snapshots::{Changeset, Fault};
 use crate::text::diff;
 use crate::text::document::{Document, line_count};
 use crate::wording::count;
-use crate::{Context, Failure, Output, Plan, Prepared, Report};
+use crate::{Context, Effects, Failure, Output, Plan, Prepared, Report};
 
 /// What a tool wants a file to hold.
 pub(crate) struct Revision {
@@ -37,16 +37,18 @@ pub(crate) fn prepare(
     place: Place,
     revise: impl FnOnce(&Place, Option<&[u8]>) -> Result<Revision, Failure>,
 ) -> Preparation {
-    let draft = match Draft::new(&place, revise) {
+    let mut changeset = Changeset::default();
+    let draft = match Draft::new(&mut changeset, &place, revise) {
         Err(failure) if place.is_inside() => return Err(failure),
         draft => draft,
     };
-    Ok(Box::new(Rewrite { plan: place.plan_to_write(), place, draft }))
+    Ok(Box::new(Rewrite { plan: place.plan_to_write(), place, changeset, draft }))
 }
 
 struct Rewrite {
     plan: Plan,
     place: Place,
+    changeset: Changeset,
     /// Even a failure tells of what a file holds, so outside the workspace it waits for approval.
     draft: Result<Draft, Failure>,
 }
@@ -64,29 +66,44 @@ impl Prepared for Rewrite {
         }
     }
 
-    async fn run(self: Box<Self>, _: &Context, output: &mut dyn Output) -> Result<Report, Failure> {
-        let (place, draft) = (self.place, self.draft?);
-        let (diff, report) = off_thread(move || draft.commit(&place)).await??;
-        output.write(diff.as_bytes());
+    async fn run(
+        self: Box<Self>,
+        context: &Context,
+        output: &mut dyn Output,
+    ) -> Result<Report, Failure> {
+        let Self { place, changeset, draft, .. } = *self;
+        let (draft, context) = (draft?, context.clone());
+        let is_new = draft.is_new;
+        let report = off_thread(move || {
+            let applied =
+                changeset.apply(&context.snapshots, &context.call, place.workspace.root());
+            applied.map_err(|Fault { cause, .. }| place.failure("written", &cause))?;
+            Ok::<_, Failure>(draft.report(&place, changeset.effects(place.workspace.root())))
+        });
+        let report = report.await??;
+        // The diff of a new file would only repeat the call.
+        if !is_new {
+            output.write(report.effects.diff.as_bytes());
+        }
         Ok(report)
     }
 }
 
-struct Draft {
-    /// The bytes that the revision was made from.
-    stored: Option<Vec<u8>>,
+/// A revision that has been put in a changeset.
+pub(crate) struct Draft {
+    is_new: bool,
     before: Document,
     revision: Revision,
 }
 
 impl Draft {
-    fn new(
+    pub(crate) fn new(
+        changeset: &mut Changeset,
         place: &Place,
         revise: impl FnOnce(&Place, Option<&[u8]>) -> Result<Revision, Failure>,
     ) -> Result<Self, Failure> {
-        let name = &place.name;
-        let existing = replace::read(&place.real).map_err(|error| place.failure("written", &error));
-        let stored = existing?.map(|file| file.bytes);
+        let (name, unwritable) = (&place.name, |error| place.failure("written", &error));
+        let stored = changeset.read(&place.real).map_err(unwritable)?;
         let before = Document::decode(stored.as_deref().unwrap_or_default()).ok_or_else(|| {
             Failure(format!(
                 "{name} is a binary file, not text. Call shell to change or remove it."
@@ -95,8 +112,8 @@ impl Draft {
         let revision = revise(place, stored.as_ref().map(|_| &before.text[..]))?;
 
         let brings_in = |mark: &str| {
-            let has_mark = |text: &[u8]| memmem::find(text, mark.as_bytes()).is_some();
-            has_mark(&revision.text) && !has_mark(&before.text)
+            let marks = |text: &[u8]| memmem::find_iter(text, mark.as_bytes()).count();
+            marks(&revision.text) > marks(&before.text)
         };
         if brings_in(REDACTED) {
             return Err(Failure(format!(
@@ -110,34 +127,30 @@ impl Draft {
                  Call edit_file on the other parts of {name}, and leave those bytes as they are."
             )));
         }
-        Ok(Self { stored, before, revision })
+        let is_new = stored.is_none();
+        if is_new || revision.text != before.text {
+            changeset
+                .write(&place.real, before.encode_revised(&revision.text))
+                .map_err(unwritable)?;
+        }
+        Ok(Self { is_new, before, revision })
     }
 
     fn diff(&self, place: &Place) -> String {
-        let before = self.stored.as_ref().map(|_| &self.before.text[..]);
+        let before = (!self.is_new).then_some(&self.before.text[..]);
         diff::unified(&place.workspace.show(&place.real), before, &self.revision.text)
     }
 
-    fn commit(self, place: &Place) -> Result<(String, Report), Failure> {
-        let (stored, text) = (self.stored.as_deref(), &self.revision.text);
-        let changed = stored.is_none() || *text != self.before.text;
-        let written = if changed {
-            replace::replace(&place.real, stored, &self.before.encode_revised(text))
+    fn report(self, place: &Place, effects: Effects) -> Report {
+        let (path, lines) = (place.workspace.show(&place.real), line_count(&self.revision.text));
+        let result = Rewritten { path: path.clone(), changed: !effects.changes.is_empty(), lines };
+        let report = if result.changed {
+            let effects = Effects { diff: self.diff(place), ..effects };
+            Report { effects, ..Report::new(result, count(lines, "line"), self.revision.lead) }
         } else {
-            replace::read_unchanged(&place.real, stored).map(drop)
-        };
-        written.map_err(|error| place.failure("written", &error))?;
-
-        let (path, lines) = (place.workspace.show(&place.real), line_count(text));
-        let result = Rewritten { path: path.clone(), changed, lines };
-        if !changed {
             let lead = format!("Nothing changed: {path} already has exactly this content.");
-            return Ok((String::new(), Report::new(result, "unchanged".into(), lead)));
-        }
-        let kind = if stored.is_some() { ChangeKind::Modified } else { ChangeKind::Created };
-        // The diff of a new file would only repeat the call.
-        let diff = if stored.is_some() { self.diff(place) } else { String::new() };
-        let report = Report::new(result, count(lines, "line"), self.revision.lead);
-        Ok((diff, Report { changes: vec![FileChange { path, kind }], ..report }))
+            Report::new(result, "unchanged".into(), lead)
+        };
+        Report { evidence: vec![Evidence::File { path, lines: None }], ..report }
     }
 }

@@ -14,11 +14,11 @@ use ignore::gitignore::Gitignore;
 use rustix::fs::{AtFlags, Dir, FileType, statat};
 
 use super::ignored::is_ignored;
-use super::open::{self, Missing};
+use super::open;
 use crate::Workspace;
 
 /// Each level holds a descriptor and a stack frame.
-const DEEPEST: usize = 100;
+pub(crate) const DEEPEST: usize = 100;
 
 /// One name in a folder.
 pub(crate) struct Entry<'a> {
@@ -66,7 +66,6 @@ pub(crate) fn walk(
     start: &Path,
     visit: &mut dyn FnMut(&Entry) -> Step,
 ) -> io::Result<Vec<PathBuf>> {
-    let (parent, name) = open::parent(start, Missing::Fail)?;
     let mut walker = Walker {
         workspace,
         visit,
@@ -75,7 +74,7 @@ pub(crate) fn walk(
         is_outside: !start.starts_with(workspace.root()),
         closed: Vec::new(),
     };
-    walker.enter(&open::folder_in(parent, name)?, 1)?;
+    walker.enter(&open::folder(start)?, 1)?;
     Ok(walker.closed)
 }
 
@@ -129,7 +128,7 @@ impl Walker<'_> {
     }
 }
 
-fn sorted_names(folder: &OwnedFd) -> io::Result<Vec<(OsString, FileType)>> {
+pub(crate) fn sorted_names(folder: &OwnedFd) -> io::Result<Vec<(OsString, FileType)>> {
     let mut names = Vec::new();
     for entry in Dir::new(folder.try_clone()?)? {
         let entry = entry?;
@@ -149,7 +148,7 @@ fn sorted_names(folder: &OwnedFd) -> io::Result<Vec<(OsString, FileType)>> {
 }
 
 /// The rules that reach `start` from above, or `None` if they ignore it.
-fn rules_above(workspace: &Workspace, start: &Path) -> Option<Vec<Arc<Gitignore>>> {
+pub(crate) fn rules_above(workspace: &Workspace, start: &Path) -> Option<Vec<Arc<Gitignore>>> {
     let root = workspace.root();
     if !start.starts_with(root) {
         return Some(Vec::new());

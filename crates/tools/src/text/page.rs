@@ -50,6 +50,8 @@ pub(crate) struct Paged {
 pub(crate) struct Page {
     pub(crate) text: String,
     pub(crate) next: Option<Next>,
+    /// How many bytes of the source it shows.
+    pub(crate) length: usize,
     start_line: usize,
     skipped_bytes: usize,
     total_lines: usize,
@@ -85,6 +87,7 @@ impl Page {
         Ok(Self {
             text: String::from_utf8_lossy(shown).into_owned(),
             next,
+            length: end,
             start_line,
             skipped_bytes,
             total_lines: cursor.breaks + usize::from(cursor.column > 0),
@@ -132,6 +135,12 @@ impl Page {
             limit.mark_stopped(&mut report);
         }
         Ok(report)
+    }
+
+    /// Its first and its last line, unless it is empty.
+    pub(crate) fn lines(&self) -> Option<[u64; 2]> {
+        let more = line_count(self.text.as_bytes()).checked_sub(1)?;
+        Some([self.start_line as u64, (self.start_line + more) as u64])
     }
 
     fn left_out(&self, next: Next) -> String {

@@ -21,9 +21,11 @@ fn the_tools_have_these_arguments() {
         "find_files(pattern, path?)",
         "write_file(path, content, append?)",
         "edit_file(path, old, new, all?)",
+        "patch(changes, dry_run?)",
         "shell(command, access?, timeout_s?)",
+        "terminal(action, id?, command?, access?, port?, input?, cursor?, until?, timeout_s?, rows?, columns?, signal?)",
         "ask_user(question, options?)",
-        "read_artifact(uri, start_line?, skip_bytes?, pattern?)",
+        "read_artifact(uri, start_line?, max_lines?, skip_bytes?, max_bytes?, pattern?, path?, select?, where?, cursor?)",
     ];
     assert_eq!(signatures.collect::<Vec<_>>(), expected);
 }

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use senota_events::{ArtifactUri, Contract, Excerpt};
 use senota_sandbox::Options;
 use senota_tools::{
-    Artifacts, Context, Failure, Output, Plan, Prepared, Report, Workspace, built_in,
+    Artifacts, Context, Failure, Output, Plan, Prepared, Report, Snapshots, Workspace, built_in,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -55,6 +55,8 @@ impl Fixture {
             call: senota_events::AttemptId::generate(),
             workspace: Some(Arc::new(workspace)),
             artifacts: Arc::new(ArtifactFiles(root.clone())),
+            snapshots: Snapshots::in_data(&home.join("data")),
+            redactor: senota_config::Redactor::default(),
             request: "".into(),
             page_bytes: PAGE_BYTES,
             cancel: CancellationToken::new(),

@@ -6,6 +6,7 @@ mod artifacts;
 mod contracts;
 mod editing;
 mod fixture;
+mod json;
 mod paths;
 mod reading;
 mod searching;

@@ -17,7 +17,7 @@ fn a_new_file_is_previewed_and_gets_its_folders() {
     let done = fixture.run(call).unwrap();
     assert_eq!((&*done.report.lead, &*done.output), ("Created a/b/c with 1 line.", ""));
     assert_eq!(
-        done.report.changes,
+        done.report.effects.changes,
         [FileChange { path: "a/b/c".into(), kind: ChangeKind::Created }]
     );
     assert_eq!(fixture.read("a/b/c"), b"hi\n");
@@ -61,7 +61,7 @@ fn mode_owner_and_links_survive() {
     let before = form();
 
     let done = fixture.call("write_file", &json!({"path": "link", "content": "b\n"}));
-    assert_eq!(done.report.changes[0].path, "run.sh");
+    assert_eq!(done.report.effects.changes[0].path, "run.sh");
     assert_eq!((form(), fixture.read("run.sh")), (before, b"b\n".to_vec()));
     assert!(fixture.root.join("link").is_symlink());
 }
@@ -71,7 +71,7 @@ fn writing_what_is_there_says_so() {
     let fixture = Fixture::new(&[("f", "a\r\n")]);
     let report = fixture.call("write_file", &json!({"path": "f", "content": "a\n"})).report;
     assert_eq!(report.lead, "Nothing changed: f already has exactly this content.");
-    assert_eq!(report.changes, []);
+    assert_eq!(report.effects.changes, []);
 }
 
 #[test]

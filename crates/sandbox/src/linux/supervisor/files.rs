@@ -188,7 +188,12 @@ impl Files<'_> {
         if self.zones.of_file(&source.location) != Some(zone) {
             return Err(Errno::XDEV.into());
         }
-        Ok(linkat(CWD, source.handle(), &entry.folder.fd, &entry.name, AtFlags::SYMLINK_FOLLOW)?)
+        linkat(CWD, source.handle(), &entry.folder.fd, &entry.name, AtFlags::SYMLINK_FOLLOW)?;
+        // Whoever watches the file's folder hears of this, and so knows that it has another name.
+        if let (false, Ok(stat)) = (is_symlink, rustix::fs::fstat(&source.fd)) {
+            let _ = rustix::fs::chmod(source.handle(), Mode::from_raw_mode(stat.st_mode));
+        }
+        Ok(())
     }
 
     fn rename(&self, from: At, to: At, flags: RenameFlags) -> Attempt<()> {

@@ -4,7 +4,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, getpid};
 
 use super::{Answer, Reply};
-use crate::platform::process::{Kin, everyone};
+use crate::platform::process::{Kin, member_of};
 
 /// `target` is a process, 0 for the caller or its group, -1 for everyone, or a negated group.
 pub(super) fn answer(target: i32) -> Answer {
@@ -14,7 +14,7 @@ pub(super) fn answer(target: i32) -> Answer {
     // One member speaks for a group, since the command's groups are in sessions of its own.
     let member = match target {
         -1 => return Err(Errno::PERM),
-        ..0 => everyone().find(|kin| kin.group == Some(id)),
+        ..0 => member_of(id),
         _ => Kin::of(id),
     };
     if member.ok_or(Errno::SRCH)?.descends_from(getpid()) {

@@ -1,1 +1,0 @@
-//! Questioning large output.
