@@ -175,8 +175,8 @@ nothing_to_redo = There is no such turn that was undone.
     .hint = `senota undo --list` shows the turns that changed files, and --session names another session.
 snapshot_missing = A snapshot of that turn was pruned or is damaged, so no file was changed: { $cause }
     .hint = `senota artifact ID --diff` shows what a call changed, if its diff is still kept.
-undo_failed = Cannot put { $path } back, so no file was changed: { $cause }
-    .hint = Check its permissions and the free space on its disk, then try again.
+undo_failed = Cannot put { $path } back: { $cause }
+    .hint = Whatever this undo had changed is rolled back. Check its permissions and the free space on its disk, then try again.
 undo_refused = Left alone, because something else changed them since: { $paths }
     .hint = To replace them all the same, run `senota undo { $arguments } --force`.
 

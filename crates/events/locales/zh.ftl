@@ -175,8 +175,8 @@ nothing_to_redo = 没有已撤销的轮次。
     .hint = `senota undo --list` 会列出更改过文件的轮次，--session 可指定其他会话。
 snapshot_missing = 该轮的快照已被清理或已损坏，因此没有更改任何文件：{ $cause }
     .hint = 如果差异仍然保留，`senota artifact ID --diff` 可显示某次调用的更改。
-undo_failed = 无法恢复 { $path }，因此没有更改任何文件：{ $cause }
-    .hint = 请检查其权限和磁盘剩余空间后重试。
+undo_failed = 无法恢复 { $path }：{ $cause }
+    .hint = 本次撤销已做的更改会被回滚。请检查其权限和磁盘剩余空间后重试。
 undo_refused = 以下文件之后又被改动，因此保持原样：{ $paths }
     .hint = 如仍要替换，请运行 `senota undo { $arguments } --force`。
 

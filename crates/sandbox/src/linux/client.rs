@@ -231,7 +231,9 @@ impl Warden {
                 () = cancel.cancelled() => break Err(Exit::Cancelled),
                 () = &mut deadline => break Err(Exit::TimedOut),
                 read = output.read(&mut buffer), if output_is_open => {
-                    match read.map_err(SandboxError::Io)? {
+                    // A terminal that has hung up says so with this error.
+                    let has_hung_up = read.as_ref().is_err_and(|it| it.raw_os_error() == Some(libc::EIO));
+                    match if has_hung_up { 0 } else { read.map_err(SandboxError::Io)? } {
                         0 => output_is_open = false,
                         length => {
                             on_output(&buffer[..length]);

@@ -296,14 +296,15 @@ impl Prepared for Patch {
         }
         let context = context.clone();
         let applied = off_thread(move || {
-            changeset.apply(&context.snapshots, &context.call, workspace.root()).map_err(
-                |Fault { path, cause }| {
-                    Failure(format!(
-                        "No file was changed: {} cannot be written: {cause}.",
-                        workspace.show(&path)
-                    ))
-                },
-            )
+            let applied = changeset.apply(&context.snapshots, &context.call, workspace.root());
+            applied.map_err(|Fault { path, cause, is_half_done }| {
+                let state = if is_half_done {
+                    "The patch is half applied until it can be rolled back"
+                } else {
+                    "No file was changed"
+                };
+                Failure(format!("{state}: {} cannot be written: {cause}.", workspace.show(&path)))
+            })
         });
         applied.await??;
         for change in &effects.changes {

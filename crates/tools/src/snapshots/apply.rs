@@ -19,21 +19,23 @@ use senota_events::AttemptId;
 use super::changeset::unchanged;
 use super::record::{Record, Writer};
 use super::revert::{Insistence, plan};
-use super::state::{raw_mode, short_name};
+use super::state::{look, raw_mode, short_name};
 use super::{Changeset, Snapshots, State, files_in, remove};
 use crate::files::open;
 
 /// Beyond this, flushing the whole file system once is quicker.
 const MOST_FLUSHED_APART: usize = 32;
 
-/// Where a changeset failed. Nothing was changed.
+/// Where a changeset failed.
 pub(crate) struct Fault {
     pub path: PathBuf,
     pub cause: io::Error,
+    /// Whether rolling back failed too, and is left to the next recovery.
+    pub is_half_done: bool,
 }
 
-fn at(path: &Path) -> impl Fn(io::Error) -> Fault {
-    move |cause| Fault { path: path.to_owned(), cause }
+pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> Fault + Copy {
+    move |cause| Fault { path: path.to_owned(), cause, is_half_done: false }
 }
 
 impl Changeset {
@@ -75,12 +77,11 @@ impl Changeset {
             };
             ended.map_err(unrecorded)
         });
-        match &done {
-            // If this fails too, the record stays for the next recovery.
-            Err(_) => drop(roll_back(held, &pending, id)),
-            Ok(()) => drop(File::open(&folder).and_then(|folder| settle(&folder))),
+        if let Err(fault) = done {
+            return Err(Fault { is_half_done: roll_back(held, &pending, id).is_err(), ..fault });
         }
-        done
+        let _ = File::open(&folder).and_then(|folder| settle(&folder));
+        Ok(())
     }
 
     fn check(&self) -> Result<(), Fault> {
@@ -233,7 +234,9 @@ fn roll_back(held: File, pending: &Path, id: &AttemptId) -> io::Result<()> {
             let _ = unlinkat(folder, staged_name(id, path), AtFlags::empty());
         }
     }
-    let planned = plan(std::slice::from_ref(&record), |_| true, Insistence::HalfDone);
+    // What cannot even be looked at was not changed, and must not hold up the rest.
+    let planned =
+        plan(std::slice::from_ref(&record), |path| look(path).is_ok(), Insistence::HalfDone);
     planned.and_then(|(changeset, _)| changeset.make(id)).map_err(|fault| fault.cause)?;
     remove(pending)
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use senota_events::{AttemptId, Code, FileChange, Result};
 
+use super::apply::at;
 use super::changeset::Content;
 use super::effects::is_within_undo;
 use super::record::{Entry, Record};
@@ -45,7 +46,7 @@ impl Snapshots {
         let records: std::io::Result<Vec<_>> = records.collect();
         let records = records.map_err(|cause| Code::SnapshotMissing.with("cause", cause))?;
         let insistence = if is_forced { Insistence::Replace } else { Insistence::Refuse };
-        let failed = |Fault { path, cause }| {
+        let failed = |Fault { path, cause, .. }| {
             Code::UndoFailed.with("path", shown(root, &path)).with("cause", cause)
         };
         let (changeset, refused) =
@@ -68,7 +69,7 @@ pub(super) fn plan(
     // From the inside out, since a folder can only go once it is empty.
     for (path, history) in histories(records).into_iter().rev().filter(|(path, _)| is_wanted(path))
     {
-        let at = |cause| Fault { path: path.to_owned(), cause };
+        let at = at(path);
         let (now, before) = (changeset.state(path).map_err(at)?, history.first.before);
         let is_as_left = now.is_like(history.last) && !history.was_interrupted;
         let may_go = match insistence {
@@ -98,7 +99,7 @@ pub(super) fn plan(
     for (path, target, content) in targets.into_iter().rev() {
         match changeset.set(path, target, content) {
             Err(cause) if cause.kind() == ErrorKind::NotADirectory => refused.push(path.to_owned()),
-            set => set.map_err(|cause| Fault { path: path.to_owned(), cause })?,
+            set => set.map_err(at(path))?,
         }
     }
     // What is left alone may go on changing.

@@ -89,7 +89,12 @@ pub(super) fn look(real: &Path) -> io::Result<(State, Vec<u8>)> {
         Ok((mode, bytes)) => {
             Ok((State::of(mode, bytes.as_deref().map(hash)), bytes.unwrap_or_default()))
         }
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename
+            ) =>
+        {
             Ok((State::Absent, Vec::new()))
         }
         Err(error) => Err(error),

@@ -22,7 +22,7 @@ fn output_is_paged_and_searched() {
         assert_has(&fixture.seen("read_artifact", &arguments), expected);
     }
     fixture.fails("read_artifact", &json!({"uri": "notes.txt"}), "For a file, call read_file.");
-    fixture.fails("read_artifact", &json!({"uri": "ba9876543210"}), "no such artifact");
+    fixture.fails("read_artifact", &json!({"uri": "ba9876543210"}), "There is no artifact");
 }
 
 #[test]
