@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead};
 
+use anstream::adapter::StripBytes;
 use memchr::memmem;
 use senota_events::{ArtifactUri, Citation, Code, Finding};
 use senota_tools::Artifacts;
@@ -12,7 +13,11 @@ const MOST_LISTED: usize = 256;
 const QUOTES: [(char, char); 4] = [('"', '"'), ('“', '”'), ('「', '」'), ('`', '`')];
 /// What may stand between a quotation and its address, besides punctuation.
 const LINKS_BEFORE: [&str; 7] = ["source", "from", "see", "in", "来源", "出自", "见"];
-const LINKS_AFTER: [&str; 6] = ["says", "reads", "shows", "has", "显示", "写道"];
+const LINKS_AFTER: [&str; 12] = [
+    "says", "said", "reads", "read", "shows", "showed", "reports", "reported", "printed", "has",
+    "显示", "写道",
+];
+const CLOSERS: [char; 5] = ['`', ')', ']', '）', ' '];
 
 pub(crate) async fn check(answer: &str, artifacts: &dyn Artifacts) -> Vec<Citation> {
     let mut citations: Vec<Citation> = Vec::new();
@@ -55,8 +60,13 @@ fn cited(answer: &str) -> impl Iterator<Item = (&str, Option<String>)> {
         let length = id.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(id.len());
         let (before, after) = (&answer[start.min(at)..at], &id[length..]);
         start = at + PREFIX.len() + length;
-        let quote = || quote_before(before).or_else(|| quote_after(after));
-        (length > 0).then(|| (&answer[at..start], quote()))
+        let (uri, earlier) = (&answer[at..start], quote_before(before));
+        // After a colon alone, a quotation may as well begin the next thought.
+        let later = quote_after(after).filter(|_| {
+            earlier.is_none() || !after.trim_start_matches(CLOSERS).starts_with([':', '：'])
+        });
+        start += later.as_ref().map_or(0, |(_, length)| *length);
+        (length > 0).then(|| (uri, later.map(|(quote, _)| quote).or(earlier)))
     })
 }
 
@@ -64,6 +74,9 @@ fn quote_before(text: &str) -> Option<String> {
     let is_gap = |c: char| c.is_whitespace() || "()[]<>*_—–-:,.（）：，。".contains(c);
     // The address itself may be in backticks.
     let text = text.strip_suffix('`').unwrap_or(text);
+    // Or in a link, whose label may be the quotation or stand after it.
+    let labelled = text.strip_suffix("](").and_then(|text| text.rsplit_once('['));
+    let text = labelled.filter(|(_, label)| !label.ends_with(['"', '”'])).map_or(text, |it| it.0);
     let line = text.trim_end_matches(is_gap);
     let is_link = |word: &&str| {
         line.get(line.len().saturating_sub(word.len())..)
@@ -86,37 +99,70 @@ fn quote_before(text: &str) -> Option<String> {
         .filter(|block| !block.is_empty())
 }
 
-fn quote_after(text: &str) -> Option<String> {
-    let rest = text.trim_start_matches(['`', ')', ']', '）', ' ']);
+/// Also says how much of `text` that takes.
+fn quote_after(text: &str) -> Option<(String, usize)> {
+    let rest = text.trim_start_matches(CLOSERS);
     let link = LINKS_AFTER.iter().chain(&[":", "："]).find_map(|word| rest.strip_prefix(word))?;
     let rest = link.trim_start_matches([':', '：', ',', ' ']);
-    let (quote, _) =
+    let (quote, rest) =
         QUOTES.iter().find_map(|(open, close)| rest.strip_prefix(*open)?.split_once(*close))?;
-    Some(quote.to_owned())
+    Some((quote.to_owned(), text.len() - rest.len()))
 }
 
 /// Whether `source` has the quotation's parts, in order. An ellipsis parts them, and neither
-/// white space nor the punctuation that ends a sentence counts.
+/// white space, colours nor the punctuation that ends a sentence counts.
 fn holds(mut source: impl BufRead, quote: &str) -> io::Result<bool> {
-    let squeeze = |bytes: &[u8], into: &mut Vec<u8>| {
-        into.extend(bytes.iter().filter(|byte| !byte.is_ascii_whitespace()));
-    };
     let (quote, mut window) = (quote.replace('…', "...").replace("[...]", "..."), Vec::new());
+    let (mut squeezer, mut has_ended) = (Squeezer::default(), false);
     for part in quote.split("...") {
-        let mut wanted = Vec::new();
-        squeeze(part.trim().trim_end_matches(['.', ',', '。', '，']).as_bytes(), &mut wanted);
+        let (mut wanted, mut own) = (Vec::new(), Squeezer::default());
+        own.push(part.trim().trim_end_matches(['.', ',', '。', '，']).as_bytes(), &mut wanted);
+        own.finish(&mut wanted);
         let finder = memmem::Finder::new(&wanted);
         let end = loop {
             if let Some(at) = finder.find(&window) {
                 break at + wanted.len();
             }
+            if has_ended {
+                return Ok(false);
+            }
             window.drain(..window.len().saturating_sub(wanted.len()));
-            let bytes @ [_, ..] = source.fill_buf()? else { return Ok(false) };
-            squeeze(bytes, &mut window);
+            let bytes = source.fill_buf()?;
             let length = bytes.len();
+            squeezer.push(bytes, &mut window);
             source.consume(length);
+            has_ended = length == 0;
+            if has_ended {
+                squeezer.finish(&mut window);
+            }
         };
         window.drain(..end);
     }
     Ok(true)
+}
+
+/// Drops white space, and marks both ends of each number, so that `0` is not found in `10`.
+#[derive(Default)]
+struct Squeezer {
+    escapes: StripBytes,
+    is_in_number: bool,
+}
+
+impl Squeezer {
+    const MARK: u8 = 0;
+
+    fn push(&mut self, bytes: &[u8], into: &mut Vec<u8>) {
+        for &byte in self.escapes.strip_next(bytes).flatten() {
+            if std::mem::replace(&mut self.is_in_number, byte.is_ascii_digit())
+                != byte.is_ascii_digit()
+            {
+                into.push(Self::MARK);
+            }
+            into.extend((!byte.is_ascii_whitespace()).then_some(byte));
+        }
+    }
+
+    fn finish(&mut self, into: &mut Vec<u8>) {
+        self.push(b" ", into);
+    }
 }

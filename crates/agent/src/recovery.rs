@@ -64,8 +64,9 @@ async fn unknown_outcome(scribe: &mut Scribe<'_>, call: Call) -> Result<CallResu
     let snapshots = Snapshots::in_data(store.folder());
     snapshots.recover();
     let root = scribe.transcript.workspace.as_ref();
-    let effects =
-        root.and_then(|root| snapshots.effects(&call.id, root.as_ref())).unwrap_or_else(|| {
+    let effects = root
+        .and_then(|root| snapshots.effects(std::slice::from_ref(&call.id), root.as_ref()))
+        .unwrap_or_else(|| {
             // By now, what a command did cannot be told from what the user has done since.
             let is_command = call.arguments.get("command").is_some();
             Effects {

@@ -1,10 +1,14 @@
 //! Adds up a turn's events into its account.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
+use senota_config::Redactor;
 use senota_events::{
-    Account, Body, CallResult, ChangeKind, Citation, Ending, FileChange, Outcome, Setback, Usage,
+    Account, AttemptId, Body, CallResult, ChangeKind, Citation, Ending, FileChange, Outcome,
+    Setback, Usage,
 };
+use senota_tools::Snapshots;
 
 const MOST_SETBACKS: usize = 20;
 const MOST_PATHS: usize = 200;
@@ -14,6 +18,9 @@ const MOST_PATHS: usize = 200;
 pub(crate) struct Tally {
     account: Account,
     changes: BTreeMap<String, ChangeKind>,
+    /// The calls whose snapshots list all that they changed, and what the others changed.
+    recorded: Vec<AttemptId>,
+    unrecorded: BTreeSet<String>,
     outside_undo: BTreeSet<String>,
     usage: Option<Usage>,
 }
@@ -51,8 +58,26 @@ impl Tally {
             };
             self.changes.insert(path.clone(), since_start);
         }
+        if result.undoable {
+            self.recorded.push(result.call.clone());
+        } else {
+            self.unrecorded.extend(result.changes.iter().map(|change| change.path.clone()));
+        }
         self.account.change_count += result.more_changes.unwrap_or(0);
         self.outside_undo.extend(result.outside_undo.iter().cloned());
+    }
+
+    /// Drops the changes that a later call took back.
+    pub(crate) fn net(&mut self, snapshots: &Snapshots, root: &Path, redactor: &Redactor) {
+        let several = Some(&self.recorded).filter(|calls| calls.len() > 1);
+        let Some(net) = several.and_then(|calls| snapshots.effects(calls, root)) else { return };
+        self.changes.retain(|path, _| self.unrecorded.contains(path));
+        self.changes.extend(net.changes.into_iter().map(|it| (redactor.text(&it.path), it.kind)));
+        self.account.change_count = 0;
+    }
+
+    pub(crate) fn leave_outside_undo(&mut self, path: &str) {
+        self.outside_undo.insert(path.to_owned());
     }
 
     pub(crate) fn account(&self, citations: Vec<Citation>) -> Account {

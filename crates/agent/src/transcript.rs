@@ -140,7 +140,7 @@ impl Transcript {
                 self.own_files.retain(|_, text| !text.is_empty());
             }
             Body::SignerChanged { .. } => self.has_read_untrusted = true,
-            Body::WorkspaceReverted(reversal) => {
+            Body::WorkspaceReverted(reversal) if reversal.change_count > 0 => {
                 let notice = prompt::reversal(reversal);
                 self.tell(&notice);
                 self.chronicle.remark(notice);

@@ -49,6 +49,7 @@ impl<'a> Turn<'a> {
         let TurnOptions { persona, model, mode, ticket, .. } = self.options;
         let (persona, model, ticket) = (persona.name.clone(), model.id.to_string(), ticket.clone());
         self.scribe.stage(Body::TurnStarted { persona, model, mode: *mode, ticket });
+        self.note_terminals();
         let ending = match self.steps().await {
             Ok(ending) => ending,
             Err(error) => {
@@ -61,6 +62,15 @@ impl<'a> Turn<'a> {
         };
         let words = ending.words().unwrap_or_default();
         let citations = citations::check(words, &*self.context.artifacts).await;
+        if let Some(workspace) =
+            self.context.workspace.as_ref().filter(|_| ending != Ending::AwaitingApproval)
+        {
+            self.scribe.transcript.tally.net(
+                &self.context.snapshots,
+                workspace.root(),
+                self.redactor,
+            );
+        }
         let ending = self.client.conclude(ending).await;
         self.scribe.end_turn(ending.clone(), citations);
         self.scribe.commit(Durability::Flushed).await?;
@@ -72,7 +82,9 @@ impl<'a> Turn<'a> {
         let mut has_replied = self.scribe.transcript.has_open_attempt();
         loop {
             if has_replied {
-                match self.run_open_calls().await? {
+                let progress = self.run_open_calls().await;
+                self.note_terminals();
+                match progress? {
                     Progress::Finished(calls, results) => self.comment(&calls, &results)?,
                     Progress::Waiting(ending) => return Ok(ending),
                 }
@@ -88,6 +100,13 @@ impl<'a> Turn<'a> {
                 return Ok(Ending::Answered { answer: reply.prose });
             }
             has_replied = true;
+        }
+    }
+
+    /// What a terminal changes between calls cannot be told from what the user does.
+    fn note_terminals(&mut self) {
+        if self.context.workspace.as_ref().is_some_and(|it| it.has_running_terminal()) {
+            self.scribe.transcript.tally.leave_outside_undo("./");
         }
     }
 

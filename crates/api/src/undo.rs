@@ -22,9 +22,11 @@ pub struct TurnChanges {
     pub message: String,
     /// The first files that its calls changed.
     pub changes: Vec<FileChange>,
-    /// When it was undone, unless it has been redone since.
+    /// Whether it was undone, and not redone since.
+    pub undone: bool,
+    /// When it was last undone or redone.
     #[schemars(with = "Option<DateTime>")]
-    pub undone_at: Option<Timestamp>,
+    pub reverted_at: Option<Timestamp>,
 }
 
 operations! {
@@ -48,7 +50,7 @@ operations! {
         /// Takes an undo back instead; the latest unless a turn is given.
         #[serde(default)]
         pub redo: bool,
-        /// Also replaces the files that have changed since.
+        /// Also replaces the files that would be left alone. Needs `turn`.
         #[serde(default)]
         pub force: bool,
     }

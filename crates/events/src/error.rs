@@ -106,6 +106,7 @@ pub enum Code {
     ArtifactPruned,
     DatabaseDamaged,
     ExportDamaged,
+    ExportUnwritable,
     NotAnExport,
     SessionExists,
     BackupFailed,

@@ -18,8 +18,10 @@ pub struct Reversal {
     pub changes: Vec<FileChange>,
     /// How many files it changed.
     pub change_count: u64,
-    /// The files that it left alone, because something else had changed them.
+    /// The files that it left alone: they have changed again, or may be the only copy of something.
     pub refused: Vec<String>,
+    /// Where the turn may have changed more, which cannot be put back.
+    pub outside_undo: Vec<String>,
 }
 
 impl Reversal {

@@ -130,18 +130,21 @@ impl Store {
 
     /// The content with this hash, which a part of `uri` has.
     pub(crate) async fn content(&self, uri: &ArtifactUri, sha256: &str) -> Result<Checked> {
+        self.check(sha256).await.map_err(|fault| fault.with("uri", uri))
+    }
+
+    pub(crate) async fn check(&self, sha256: &str) -> Result<Checked> {
         type Stored = (i64, Option<Vec<u8>>, Option<Vec<u8>>);
-        let fault = |code: Code| code.with("uri", uri);
         let query = sqlx::query("SELECT bytes, tombstone, content FROM contents WHERE sha256 = $1");
         let stored: Option<Stored> = self.one(query.bind(sha256), row::tuple).await?;
-        let (bytes, tombstone, inline) = stored.ok_or_else(|| fault(Code::ArtifactMissing))?;
+        let (bytes, tombstone, inline) = stored.ok_or(Code::ArtifactMissing)?;
         let bytes = bytes.cast_unsigned();
         let (found, opened) = match (tombstone, inline) {
             (Some(tombstone), _) => {
                 let is_ours =
                     seal::holds(&self.signer()?.key(), &seal::of_pruned(sha256), &tombstone);
                 let pruned = Checked { bytes, opened: None };
-                return is_ours.then_some(pruned).ok_or_else(|| fault(Code::ArtifactMissing));
+                return is_ours.then_some(pruned).ok_or(Code::ArtifactMissing.into());
             }
             (None, Some(inline)) => {
                 (digest(&inline), Opened { content: Box::new(Cursor::new(inline)), index: None })
@@ -149,7 +152,7 @@ impl Store {
             (None, None) => {
                 let mut file = match File::open(self.blob_folder().join(sha256)) {
                     Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                        return Err(fault(Code::ArtifactMissing));
+                        return Err(Code::ArtifactMissing.into());
                     }
                     file => file.map_err(|cause| self.failure(cause))?,
                 };
@@ -162,7 +165,7 @@ impl Store {
             }
         };
         if found.sha256 != sha256 || found.bytes != bytes {
-            return Err(fault(Code::ArtifactAltered));
+            return Err(Code::ArtifactAltered.into());
         }
         Ok(Checked { bytes, opened: Some(opened) })
     }

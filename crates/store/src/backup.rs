@@ -83,6 +83,9 @@ fn copy_files(home: &Path, copy: &Path) -> io::Result<()> {
     let is_wanted = |path: &Path| !LEFT_OUT.iter().any(|name| path == home.join(name));
     let walk = WalkDir::new(home).min_depth(1).follow_links(true).into_iter();
     for entry in walk.filter_entry(|entry| is_wanted(entry.path())) {
+        if entry.as_ref().is_err_and(|error| error.loop_ancestor().is_some()) {
+            continue;
+        }
         let copied = entry.map_err(io::Error::from).and_then(|entry| {
             let to = copy.join(entry.path().strip_prefix(home).map_err(io::Error::other)?);
             match entry.file_type() {

@@ -49,7 +49,11 @@ impl Store {
             .bind(id);
         let notice = match self.tip(origin_id).await?.other_signer {
             Ok(None) => None,
-            other => Some(Body::SignerChanged { previous: other.ok().flatten() }),
+            Ok(Some(previous)) => {
+                self.adopt_tombstones(origin_id, &previous).await?;
+                Some(Body::SignerChanged { previous: Some(previous) })
+            }
+            Err(_) => Some(Body::SignerChanged { previous: None }),
         };
         let draft: Draft = more.into_iter().chain(notice).collect();
         draft.write(&mut batch, fork, head, self.signer()?);

@@ -121,6 +121,7 @@ impl Journal {
         let mut tip = self.0.tip.lock().await;
         // Signing on from a head that we cannot vouch for would hide that.
         if let Some(previous) = tip.other_signer.clone()? {
+            self.store().adopt_tombstones(self.session(), &previous).await?;
             let mut notice = Draft::from_iter([Body::SignerChanged { previous: Some(previous) }]);
             self.write(&mut tip.head, &mut notice, durability).await?;
             tip.other_signer = Ok(None);

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use senota_events::Result;
+use senota_events::{Result, SessionId};
 use sqlx::Row;
 
 use crate::batch::Batch;
@@ -40,15 +40,40 @@ impl Store {
         for part in old.chunks(PRUNED_AT_ONCE) {
             let mut batch = Batch::new(Durability::Flushed);
             for sha256 in part {
-                batch
-                    .add("UPDATE contents SET content = NULL, tombstone = ? WHERE sha256 = ? AND used_at <= ?")
-                    .bind(self.signer()?.sign(&seal::of_pruned(sha256)))
-                    .bind(sha256)
-                    .bind(time.as_microsecond());
+                // A tombstone would hide that it was damaged.
+                if self.check(sha256).await.is_ok() {
+                    self.bury(&mut batch, sha256)?
+                        .more("AND used_at <= ?")
+                        .bind(time.as_microsecond());
+                }
             }
             self.commit(batch).await?;
         }
         self.sweep().await
+    }
+
+    /// Signs anew the tombstones of a session that the key `previous` had signed.
+    pub(crate) async fn adopt_tombstones(&self, session: &SessionId, previous: &str) -> Result<()> {
+        let query = sqlx::query(
+            "SELECT DISTINCT sha256, tombstone FROM artifacts JOIN contents ON sha256 IN (output, diff)
+             WHERE session = $1 AND tombstone IS NOT NULL",
+        );
+        let buried: Vec<(String, Vec<u8>)> =
+            self.all(query.bind(session.as_str()), row::tuple).await?;
+        let (key, mut batch) =
+            (hex::decode(previous).unwrap_or_default(), Batch::new(Durability::Written));
+        for (sha256, _) in
+            buried.iter().filter(|it| seal::holds(&key, &seal::of_pruned(&it.0), &it.1))
+        {
+            self.bury(&mut batch, sha256)?.more("AND tombstone IS NOT NULL");
+        }
+        self.commit(batch).await
+    }
+
+    fn bury<'a>(&self, batch: &'a mut Batch, sha256: &str) -> Result<&'a mut Batch> {
+        let statement =
+            batch.add("UPDATE contents SET content = NULL, tombstone = ? WHERE sha256 = ?");
+        Ok(statement.bind(self.signer()?.sign(&seal::of_pruned(sha256))).bind(sha256))
     }
 
     /// Removes the files that no row names, and the log's copies of what was removed.

@@ -1,6 +1,6 @@
 //! Writes what stands in for the messages that go out of view.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use senota_calling::wording::contain;
 use senota_events::ArtifactUri;
@@ -11,6 +11,10 @@ use crate::prompt;
 const SENTENCE_BYTES: usize = 300;
 const RETOLD_BYTES: usize = 400;
 const UNANSWERED_KEPT: usize = 3;
+/// How far back the request may lie that a "yes" or a "go on" refers to.
+const TURNS_OF_A_TASK: usize = 10;
+/// Of each message, before any gets more, so that a pasted log cannot crowd out a rule.
+const FIRST_RULES: usize = 4;
 
 /// Words of a sentence that is meant to hold beyond its turn.
 const STANDING_CUES: &[&str] = &[
@@ -70,10 +74,10 @@ pub(super) fn write(
     let said =
         &current.messages[..current.messages.len().saturating_sub(is_request_in_view.into())];
     let request = page.request(said, &current.note);
-    let standing = page.section("The user's standing instructions", 2, standing(earlier));
-    let open = page.section("Still open", 3, open_tasks(chronicle, earlier));
-    let mut turns = page.lines(2, earlier.iter().rev().filter_map(retold));
-    turns.reverse();
+    let cut = said.iter().filter(|heard| !request.contains(&heard.text));
+    let standing = page.section("The user's standing instructions", 2, standing(earlier, cut));
+    let open = page.section("Still open", 4, open_tasks(chronicle, earlier));
+    let turns = page.turns(earlier);
     let calls = chronicle.turns.iter().rev().flat_map(|turn| turn.calls.iter().rev());
     let index = page.section("Calls so far, newest first", 1, calls.map(indexed));
 
@@ -105,6 +109,36 @@ impl Page {
         let text = parts.join("\n");
         self.room = self.room.saturating_sub(text.len());
         text
+    }
+
+    /// The latest turns that fit, oldest first. The last, and the last that asked for much, come
+    /// before the others and at length: the running request may only say to go on with them.
+    fn turns(&mut self, earlier: &[Chapter]) -> Vec<String> {
+        let latest = || earlier.iter().enumerate().rev();
+        let is_long =
+            |turn: &Chapter| turn.messages.iter().any(|it| it.text.len() > RETOLD_BYTES / 2);
+        let task = latest().take(TURNS_OF_A_TASK).find(|(_, turn)| is_long(turn));
+        let mut told = BTreeMap::new();
+        for (at, turn) in task.into_iter().chain(latest().next()) {
+            told.entry(at).or_insert_with(|| {
+                let line = retold(turn, self.room / 3, self.room / 4);
+                self.room = self.room.saturating_sub(line.as_ref().map_or(0, String::len));
+                line
+            });
+        }
+        let others = latest().filter(|(at, _)| !told.contains_key(at));
+        let others = others
+            .filter_map(|(at, turn)| Some((at, retold(turn, RETOLD_BYTES / 2, RETOLD_BYTES)?)));
+        let mut places = Vec::new();
+        let lines = self.lines(
+            2,
+            others.map(|(at, line)| {
+                places.push(at);
+                line
+            }),
+        );
+        told.extend(places.into_iter().zip(lines.into_iter().map(Some)));
+        told.into_values().flatten().collect()
     }
 
     fn section(&mut self, title: &str, part: usize, lines: impl Iterator<Item = String>) -> String {
@@ -139,19 +173,33 @@ fn attributed(heard: &Heard, text: &str) -> String {
 
 /// The operator's own sentences that sound lasting: those of the first turn, which often sets the
 /// terms, and then the newest first. Nobody else's words are raised to this rank.
-fn standing(turns: &[Chapter]) -> impl Iterator<Item = String> {
+fn standing<'a>(
+    turns: &'a [Chapter],
+    running: impl Iterator<Item = &'a Heard>,
+) -> impl Iterator<Item = String> {
     let (first, later) = turns.split_at(turns.len().min(1));
-    let messages = first.iter().chain(later.iter().rev()).flat_map(|turn| &turn.messages);
+    let messages = first.iter().flat_map(|turn| &turn.messages).chain(running);
+    let messages = messages.chain(later.iter().rev().flat_map(|turn| &turn.messages));
+    let is_rule = |sentence: &&str| {
+        let lowercase = sentence.to_lowercase();
+        !sentence.ends_with(['?', '？']) && STANDING_CUES.iter().any(|cue| lowercase.contains(cue))
+    };
     let own = messages.filter(|heard| heard.speaker.is_none());
-    let mut seen = HashSet::new();
-    own.flat_map(|heard| sentences(&heard.text))
-        .filter(|sentence| {
-            let lowercase = sentence.to_lowercase();
-            !sentence.ends_with(['?', '？'])
-                && STANDING_CUES.iter().any(|cue| lowercase.contains(cue))
-        })
-        .filter(move |sentence| seen.insert(*sentence))
-        .map(|sentence| clipped(sentence, SENTENCE_BYTES))
+    let rules = own
+        .flat_map(|heard| own_lines(&heard.text).flat_map(sentences).filter(is_rule).enumerate());
+    let (mut rules, mut seen) = (rules.collect::<Vec<_>>(), HashSet::new());
+    rules.sort_by_key(|(number, _)| *number >= FIRST_RULES);
+    let rules = rules.into_iter().filter(move |(_, sentence)| seen.insert(*sentence));
+    rules.map(|(_, sentence)| clipped(sentence, SENTENCE_BYTES))
+}
+
+/// What is fenced or quoted is someone else's.
+fn own_lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_fenced = false;
+    text.lines().map(str::trim_start).filter(move |line| {
+        is_fenced ^= line.starts_with("```") && line.matches("```").count() == 1;
+        !is_fenced && !line.starts_with('>')
+    })
 }
 
 fn sentences(text: &str) -> impl Iterator<Item = &str> {
@@ -175,15 +223,16 @@ fn open_tasks<'a>(
     chronicle.open_items.iter().map(|item| format!("[ ] {item}")).chain(requests)
 }
 
-fn retold(turn: &Chapter) -> Option<String> {
-    let asked = turn.messages.iter().map(|it| attributed(it, &clipped(&it.text, RETOLD_BYTES / 2)));
+fn retold(turn: &Chapter, asked_bytes: usize, answer_bytes: usize) -> Option<String> {
+    let each = asked_bytes / turn.messages.len().max(1);
+    let asked = turn.messages.iter().map(|it| attributed(it, &clipped(&it.text, each)));
     let asked = Some(asked.collect::<Vec<_>>().join(" ")).filter(|asked| !asked.is_empty())?;
     let calls = match &turn.calls[..] {
         [] => String::new(),
         [only] => format!(" Ran {}.", only.line),
         [.., last] => format!(" Ran {} calls, last {}.", turn.calls.len(), last.line),
     };
-    let answer = turn.answer.as_ref().map(|it| format!(" Answered: {}", clipped(it, RETOLD_BYTES)));
+    let answer = turn.answer.as_ref().map(|it| format!(" Answered: {}", clipped(it, answer_bytes)));
     Some(format!("Asked: {asked}{calls}{}", answer.unwrap_or_default()))
 }
 

@@ -17,8 +17,8 @@ pub(crate) struct Undo {
     /// Take the last undo back
     #[arg(long)]
     pub redo: bool,
-    /// Also replace the files that have changed since; they can be got back with --redo
-    #[arg(long)]
+    /// Also replace the files that would be left alone
+    #[arg(long, requires = "turn")]
     pub force: bool,
     /// List the turns that changed files
     #[arg(long, conflicts_with_all = ["turn", "redo", "force"])]
@@ -45,7 +45,7 @@ pub(crate) struct Verify {
     /// A file from `session export` [default: all that is stored]
     pub file: Option<PathBuf>,
     /// Fail unless this public key signed the file
-    #[arg(long, value_name = "HEX", requires = "file")]
+    #[arg(long, value_name = "HEX", requires = "file", value_parser = public_key)]
     pub key: Option<String>,
     /// Only this stored session
     #[arg(long, value_name = "ID", conflicts_with = "file")]
@@ -69,4 +69,10 @@ pub(crate) struct Gc {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+fn public_key(text: &str) -> Result<String, &'static str> {
+    let is_key = |text: &&str| text.len() == 64 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    let key = Some(text.trim()).filter(is_key).map(str::to_owned);
+    key.ok_or("a key has 64 hexadecimal digits, as `senota verify` prints them")
 }

@@ -25,14 +25,13 @@ pub(super) async fn export(
     let mut chunks = app.link().await?.export(Export { id, format, language }).await?;
     let Some(path) = output else { return print_chunks(app, chunks).await };
 
-    let failed = |cause: std::io::Error| {
-        Code::OutputFailed.with("cause", format!("{}: {}", path.display(), cause.kind()))
-    };
+    let unwritable =
+        |cause: String| Code::ExportUnwritable.with("path", path.display()).with("cause", cause);
+    let failed =
+        |cause: std::io::Error| unwritable(cause.to_string().split(" at path ").take(1).collect());
     let real = path.canonicalize().or_else(|_| std::path::absolute(&path)).map_err(failed)?;
     if real.exists() && !real.is_file() {
-        return Err(
-            Code::OutputFailed.with("cause", format!("{} is not a regular file", path.display()))
-        );
+        return Err(unwritable("it is not a regular file".into()));
     }
     // It is private, and takes the place of an earlier file only once it is whole.
     let mut file = NamedTempFile::new_in(real.parent().unwrap_or(&real)).map_err(failed)?;

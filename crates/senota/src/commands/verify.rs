@@ -16,7 +16,7 @@ pub(super) async fn store(app: &App, Verify { session, json, .. }: Verify) -> Re
 
 /// Needs no home, settings or data folder.
 pub(crate) fn file(screen: Screen, path: &Path, arguments: &Verify) -> Result<Exit> {
-    let found = senota_store::verify_file(path, arguments.key.as_deref().map(str::trim));
+    let found = senota_store::verify_file(path, arguments.key.as_deref());
     report(screen, &found, arguments.json)
 }
 

@@ -106,3 +106,29 @@ fn a_ticket_has_its_account_and_a_guest_sees_only_the_citations() {
         assert_eq!(text(&account["citations"][0]["finding"]), "no_such_artifact");
     }
 }
+
+#[test]
+fn each_quotation_is_held_to_its_own_address_and_to_whole_numbers() {
+    let answer = Reply::Computed(|request| {
+        let uri = last_address(request);
+        say(&format!(
+            "- {uri}: \"ok 10\"\n- {uri}: \"10 failed\"\n{uri} said \"0 failed\". \"ok 1\" ([the log]({uri}))"
+        ))
+    });
+    let senota = senota([shell("printf '\\033[32mok\\033[0m 10 failed'"), answer]);
+
+    senota.run(&["chat", "test it"]).exits(0);
+
+    let citations = senota.events("turn_accounted").remove(0)["citations"].take();
+    let found: Vec<_> =
+        citations.as_array().unwrap().iter().map(|it| text(&it["finding"])).collect();
+    assert_eq!(found, ["holds", "holds", "quote_not_found", "quote_not_found"]);
+}
+
+#[test]
+fn changes_that_did_not_last_are_not_in_the_account() {
+    let many = shell("mkdir d; touch d/{1..300}; echo 2 > a; touch kept");
+    let senota = senota([many, shell("rm -r d; echo 1 > a"), done()]);
+    senota.write("a", "1\n");
+    assert_has(&senota.run(&["chat", "go"]).exits(0).stderr, "Files: created kept\n");
+}

@@ -167,3 +167,25 @@ fn results_that_together_pass_the_window_are_cut_to_fit() {
 
     assert_eq!(senota.model.heard().matches("[Cut for room.").count(), 12);
 }
+
+#[test]
+fn the_task_behind_a_yes_and_a_rule_after_a_pasted_log_are_kept() {
+    let senota = senota([say("Go ahead?")]);
+    with_window(&senota, 8192);
+    senota.write("long.txt", "A line of no interest.\n".repeat(2000));
+    let log: Vec<_> =
+        (0..60).map(|line| format!("error {line}: the value must be positive")).collect();
+    let task = format!("{}Last, rename the keel.", "Sand one more plank. ".repeat(15));
+    senota.run(&["chat", &log.join("\n")]).exits(0);
+    for message in ["From now on, never push.", &task] {
+        senota.run(&["chat", "--continue", message]).exits(0);
+    }
+    let page = |line: usize| call("read_file", json!({"path": "long.txt", "start_line": line}));
+    senota.model.play((1..=16).map(page).chain([done()]).collect::<Vec<_>>());
+
+    senota.run(&["chat", "--continue", "yes"]).exits(0);
+
+    let last = prompt(&senota.model.requests().pop().unwrap());
+    assert_has(&last, "\n- From now on, never push.\n");
+    assert_has(&last, &format!("Asked: {task} Answered: Go ahead?"));
+}

@@ -216,6 +216,9 @@ fn an_altered_output_is_refused_on_every_read() {
     turn(&senota, &["--continue"], [call("read_artifact", json!({"uri": ids[1]}))]);
     assert_has(&senota.model.heard(), "was altered");
     fs::remove_file(file).unwrap();
+    let page = senota.run(&["session", "export", &senota.session(), "--format", "html"]).exits(0);
+    assert_has(&page.stdout, "is missing");
+    senota.run(&["gc", "--max-size", "0"]).exits(0);
     assert_has(&senota.run(&["verify"]).exits(1).stderr, "artifact_missing");
 }
 
@@ -239,6 +242,7 @@ fn a_journal_that_was_cut_off_is_never_signed_again_unremarked() {
 fn a_session_goes_on_after_its_key_is_lost_and_says_so() {
     let (senota, _) = stocked();
     let key = senota.run(&["verify", "--json"]).lines()[0]["key"].take();
+    senota.run(&["gc", "--max-size", "0"]).exits(0);
     fs::remove_file(senota.home().join("data/signing.key")).unwrap();
     assert_has(&senota.run(&["verify"]).exits(1).stderr, "signer_unexpected");
 

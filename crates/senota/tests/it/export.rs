@@ -22,7 +22,10 @@ fn an_export_verifies_and_goes_on_on_another_machine() {
 
     let home = there.environment.remove(std::ffi::OsStr::new("HOME")).unwrap();
     assert_has(&there.run(&["verify", &file, "--key", text(&key)]).exits(0).stdout, "artifacts: 2");
-    assert_has(&there.run(&["verify", &file, "--key", "00"]).exits(1).stderr, "signer_unexpected");
+    assert_has(
+        &there.run(&["verify", &file, "--key", &"0".repeat(64)]).exits(1).stderr,
+        "signer_unexpected",
+    );
     there.set("HOME", home);
     there.run(&["verify", &file]).exits(0);
     assert!(!there.home().join("data").exists());

@@ -106,3 +106,20 @@ fn a_protected_file_inside_a_folder_asks() {
         assert_has(&senota.run(&["chat", "go"]).exits(3).stderr, "change a protected file");
     }
 }
+
+#[test]
+fn a_link_that_an_earlier_change_deleted_is_not_followed() {
+    let senota = project();
+    std::os::unix::fs::symlink("dir", senota.work.join("way")).unwrap();
+    let (delete, add) = (
+        |path| json!({"op": "delete", "path": path}),
+        |path| json!({"op": "add", "path": path, "content": "new"}),
+    );
+
+    turn(&senota, &[], [patch(&json!([delete("way"), add("way/c"), delete("link"), add("link")]))]);
+
+    assert_eq!(
+        ["way/c", "dir/c", "link", "b"].map(|path| senota.read(path).unwrap()),
+        ["new", "c", "new", "b"]
+    );
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use senota_testkit::{Senota, assert_has, assert_lacks, call, shell};
+use senota_testkit::{Senota, assert_has, call, shell};
 use serde_json::json;
 
 use crate::{done, git, init_repository, senota, tree, turn};
@@ -94,7 +94,7 @@ fn a_file_that_the_user_has_edited_since_is_refused() {
 
     let run = senota.run(&["undo"]).exits(1);
 
-    assert_has(&run.stderr, "changed them since: edited, gone\n");
+    assert_has(&run.stderr, "copy of something: edited, gone\n");
     assert_eq!(files(&senota, &names), ["mine", "old", "mine", "mine", "-"]);
     let advice: Vec<_> = run
         .stderr
@@ -133,7 +133,7 @@ fn undo_follows_no_link_that_has_taken_a_folders_place() {
     fs::remove_dir(senota.work.join("dir")).unwrap();
     symlink("../elsewhere", senota.work.join("dir")).unwrap();
 
-    assert_has(&senota.run(&["undo", "--force"]).exits(1).stderr, "dir/a");
+    assert_has(&senota.run(&["undo"]).exits(1).stderr, "dir/a");
 
     assert_eq!(senota.read("../elsewhere/a"), None);
 }
@@ -156,8 +156,70 @@ fn the_account_says_what_is_outside_undo_and_that_is_left_alone() {
     let run = turn(&senota, &[], [shell(command), shell("mv build/only only")]);
 
     assert_has(&run.stderr, "Outside undo: build/, huge, long.log, only");
-    assert_lacks(&senota.run(&["undo"]).exits(0).stdout, "huge");
+    assert_has(&senota.run(&["undo"]).exits(0).stderr, "Outside undo: build/, huge");
     assert_eq!(files(&senota, &["build/out", "huge", "only", "src/a"]), ["2", "2", "copy", "a"]);
+}
+
+fn force(senota: &Senota, flags: &[&str]) {
+    let last = senota.run(&["undo", "--list", "--json"]).lines().remove(0);
+    let (session, turn) = (crate::text(&last["session"]), last["turn"].to_string());
+    senota
+        .run(&[&["undo", "--force", "--session", session, "--turn", &turn], flags].concat())
+        .exits(0);
+}
+
+#[test]
+fn what_may_be_the_only_copy_of_something_goes_only_by_force() {
+    let senota = senota([done()]);
+    for (path, content) in [(".gitignore", "*.log"), ("grown", "small"), ("moved", "m")] {
+        senota.write(path, content);
+    }
+    senota.write("long.log", vec![b'x'; 2 << 20]);
+    turn(
+        &senota,
+        &[],
+        [
+            shell("cksum < long.log > packed; mv moved there; truncate -s 17M grown"),
+            shell("rm long.log"),
+        ],
+    );
+
+    assert_has(&senota.run(&["undo"]).exits(1).stderr, "copy of something: grown, packed\n");
+    senota.run(&["undo", "--force"]).exits(2);
+    force(&senota, &[]);
+
+    assert_eq!(files(&senota, &["grown", "packed", "moved", "there"]), ["small", "-", "m", "-"]);
+}
+
+#[test]
+fn what_a_forced_redo_replaces_can_be_had_again() {
+    let senota = senota([done()]);
+    turn(&senota, &[], [write("a", "its")]);
+    senota.run(&["undo"]).exits(0);
+    senota.write("a", "mine");
+    senota.run(&["undo", "--redo"]).exits(1);
+    force(&senota, &["--redo"]);
+
+    senota.run(&["undo"]).exits(0);
+
+    assert_eq!(senota.read("a").unwrap(), "mine");
+}
+
+#[test]
+fn undo_passes_over_no_turn_and_counts_a_forked_one_once() {
+    let senota = senota([done()]);
+    turn(&senota, &[], [write("a", "1")]);
+    turn(&senota, &["--continue"], [write("a", "2")]);
+    senota.run(&["session", "fork", &senota.session()]).exits(0);
+    turn(&senota, &[], [shell("truncate -s 17M huge")]);
+    turn(&senota, &[], [write("a", "3")]);
+    senota.run(&["session", "archive", &senota.session()]).exits(0);
+
+    for expected in ["2", "2", "1", "-"] {
+        senota.run(&["undo"]).exits(0);
+        assert_eq!(files(&senota, &["a"]), [expected]);
+    }
+    senota.run(&["undo"]).exits(1);
 }
 
 /// So many files are watched and not walked, from the second look on.

@@ -41,7 +41,12 @@ fn gc_prunes_by_age_or_size_and_all_still_verifies() {
     );
     assert_has(&senota.model.requests()[1].last_message(), "was pruned");
     assert_eq!(kept(), [true, false, false]);
-    for wrong in [["--max-size", "500"], ["--older-than", "30"], ["--older-than", "1 day ago"]] {
+    for wrong in [
+        ["--max-size", "500"],
+        ["--older-than", "30"],
+        ["--older-than", "1M"],
+        ["--older-than", "1 day ago"],
+    ] {
         assert_has(&senota.run(&[&["gc"], &wrong[..]].concat()).exits(1).stderr, "value_invalid");
     }
 }

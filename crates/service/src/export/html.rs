@@ -1,9 +1,9 @@
 //! One page that needs no other file, runs no script and loads nothing.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::Block;
 use super::story::Part;
+use super::{Block, visible};
 
 const ARTIFACT: &str = "senota://artifact/";
 
@@ -35,7 +35,11 @@ pub(super) fn block(block: &Block) -> String {
             )
         }
         Block::Reply { heading, text } => {
-            format!("<section><header>{}</header>{}</section>\n", escaped(heading), rendered(text))
+            format!(
+                "<section><header>{}</header>{}</section>\n",
+                escaped(heading),
+                rendered(&visible(text))
+            )
         }
         Block::Call { id, has_succeeded, heading, facts, parts } => {
             let (class, mark) = if *has_succeeded { ("added", '✓') } else { ("removed", '✗') };
@@ -84,7 +88,7 @@ fn rendered(markdown: &str) -> String {
             Tag::Link { link_type, dest_url, title, id }
             | Tag::Image { link_type, dest_url, title, id },
         ) => {
-            let address = if is_safe_link(&dest_url) {
+            let address = if link_type == LinkType::Email || is_safe_link(&dest_url) {
                 dest_url.replacen(ARTIFACT, "#", 1)
             } else {
                 "#".into()
@@ -115,6 +119,6 @@ fn with_citations(text: &str) -> String {
 fn escaped(text: &str) -> String {
     let mut html = String::with_capacity(text.len());
     // Writing to a string cannot fail.
-    let _ = pulldown_cmark_escape::escape_html(&mut html, text);
+    let _ = pulldown_cmark_escape::escape_html(&mut html, &visible(text));
     html
 }

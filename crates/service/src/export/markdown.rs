@@ -2,8 +2,8 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::Block;
 use super::html::is_safe_link;
+use super::{Block, visible};
 
 pub(super) fn start(title: &str) -> String {
     format!("# {}\n\n", plain(title))
@@ -71,10 +71,4 @@ fn plain(text: &str) -> String {
         line.push(if character == '\n' { ' ' } else { character });
     }
     line
-}
-
-/// The file may well be printed on a terminal.
-fn visible(text: &str) -> String {
-    let is_active = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
-    text.replace("\r\n", "\n").replace(is_active, "\u{fffd}")
 }

@@ -42,3 +42,9 @@ impl Service {
         Ok(Box::new(file.map_err(|cause| store.failure(cause))?))
     }
 }
+
+/// The file may well be printed on a terminal.
+fn visible(text: &str) -> String {
+    let is_active = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
+    text.replace("\r\n", "\n").replace(is_active, "\u{fffd}")
+}

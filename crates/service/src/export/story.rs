@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use senota_events::{
-    AttemptId, Body, Call, CallResult, Code, Decision, Ending, Event, Language, Outcome,
+    ArtifactUri, AttemptId, Body, Call, CallResult, Decision, Ending, Event, Language, Outcome,
     PersonaName, Result, SessionId,
 };
 use senota_store::Store;
@@ -137,31 +137,23 @@ impl<'a> Story<'a> {
         let mut facts = Vec::from_iter(self.denials.remove(&result.call));
         let mut parts = vec![part("export.input", "json", format!("{:#}", call.arguments))];
         if let Some(uri) = &result.artifact {
-            let artifact = self.store.describe_artifact(uri, Some(session)).await?;
-            let output = artifact.receipt.map(|receipt| receipt.output);
-            let (bytes, sha256) = output.map(|it| (it.bytes, it.sha256)).unwrap_or_default();
-            facts.push(format!("{uri} · SHA-256 {sha256}"));
-            let mut start = Vec::new();
-            match self.store.open_artifact(uri, Some(session)).await {
-                Err(error) if error.code() == Code::ArtifactPruned => {
-                    facts.push(error.message(language));
+            facts.push(format!(
+                "{uri} · SHA-256 {}",
+                result.output_sha256.as_deref().unwrap_or_default()
+            ));
+            // What was pruned or is damaged says so in its place.
+            match self.content(session, uri).await {
+                Ok((start, bytes, diff)) => {
+                    let [shown, all] = [start.len() as u64, bytes].map(|it| it.to_string());
+                    let cut = [("shown", &*shown), ("bytes", &all)];
+                    facts.extend((shown != all).then(|| language.text("export.cut", &cut)));
+                    let output = Some(String::from_utf8_lossy(&start).into_owned())
+                        .filter(|it| Some(it) != diff.as_ref());
+                    parts.extend(output.map(|output| part("export.output", "text", output)));
+                    parts.extend(diff.map(|diff| part("export.diff", "diff", diff)));
                 }
-                opened => {
-                    let read = opened?.content.take(SHOWN_BYTES).read_to_end(&mut start);
-                    let [shown, all] =
-                        [read.map_err(|cause| self.store.failure(cause))? as u64, bytes]
-                            .map(|it| it.to_string());
-                    facts.extend((shown != all).then(|| {
-                        language.text("export.cut", &[("shown", &shown), ("bytes", &all)])
-                    }));
-                }
+                Err(error) => facts.push(error.message(language)),
             }
-            let output = String::from_utf8_lossy(&start).into_owned();
-            parts.extend(
-                (artifact.diff.as_ref() != Some(&output))
-                    .then(|| part("export.output", "text", output)),
-            );
-            parts.extend(artifact.diff.map(|diff| part("export.diff", "diff", diff)));
         }
         parts.retain(|part| !part.text.is_empty());
         let subject: String =
@@ -169,5 +161,21 @@ impl<'a> Story<'a> {
         let heading = format!("{} {subject} · {}", call.tool, result.summary);
         let has_succeeded = result.outcome == Outcome::Succeeded;
         Ok(Block::Call { id: result.call.clone(), has_succeeded, heading, facts, parts })
+    }
+
+    /// The start of a call's output, the length of all of it, and its diff.
+    async fn content(
+        &self,
+        session: &SessionId,
+        uri: &ArtifactUri,
+    ) -> Result<(Vec<u8>, u64, Option<String>)> {
+        let artifact = self.store.describe_artifact(uri, Some(session)).await?;
+        let (output, mut start) =
+            (self.store.open_artifact(uri, Some(session)).await?.content, Vec::new());
+        output
+            .take(SHOWN_BYTES)
+            .read_to_end(&mut start)
+            .map_err(|cause| self.store.failure(cause))?;
+        Ok((start, artifact.receipt.map_or(0, |receipt| receipt.output.bytes), artifact.diff))
     }
 }

@@ -103,9 +103,12 @@ impl Perform for Prune {
 
 fn ago(age: &str) -> Result<SystemTime> {
     let now = Timestamp::now();
+    let is_ambiguous =
+        age.split(|it: char| !it.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m"));
     let then = when::span(age)
+        .filter(|_| !is_ambiguous)
         .and_then(|span| now.to_zoned_datetime(TimeZone::UTC).checked_sub(span).ok());
-    let cause = "it must be a length of time, such as 30d or 2 weeks";
+    let cause = "it must be a length of time, such as 30d, 2 weeks, 6mo or 5min";
     let then = then.map(|then| then.timestamp()).filter(|then| *then <= now);
     then.and_then(|then| then.try_into().ok())
         .ok_or_else(|| Code::ValueInvalid.with("field", "older_than").with("cause", cause))

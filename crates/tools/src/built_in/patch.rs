@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -186,8 +187,13 @@ impl Planner<'_> {
     }
 
     fn place(&mut self, path: &str, is_entry: bool) -> Result<Place, Failure> {
-        let find = if is_entry { Place::find_entry } else { Place::find };
-        let place = find(Arc::clone(&self.workspace), path)?;
+        let find = if is_entry { Place::find_entry } else { Place::find_through };
+        let root = self.workspace.root();
+        // An earlier change may have moved or deleted one.
+        let mut links = |path: &Path| {
+            if path.starts_with(root) { self.changeset.link(path) } else { path.read_link().ok() }
+        };
+        let place = find(Arc::clone(&self.workspace), path, &mut links)?;
         if !place.is_inside() || place.real == self.workspace.root() {
             return Err(Failure(format!(
                 "{path} is not inside the workspace. Call write_file or shell for it."

@@ -200,17 +200,16 @@ impl Prepared for Request {
         output: &mut dyn Output,
     ) -> Result<Report, Failure> {
         let acting = self.act(context);
-        let (acted, mut changes) =
-            if matches!(self.arguments.action, Action::List | Action::Read | Action::Resize) {
-                (acting.await, Changes::default())
-            } else {
-                let distrusting = async {
-                    let acted = acting.await;
-                    self.workspace.distrust_watch();
-                    acted
-                };
-                tracked::around(&self.workspace, context, self.deed.access(), distrusting).await?
+        let (acted, changes) = if self.waits() {
+            let distrusting = async {
+                let acted = acting.await;
+                self.workspace.distrust_watch();
+                acted
             };
+            tracked::around(&self.workspace, context, self.deed.access(), distrusting).await?
+        } else {
+            (acting.await, Changes::default())
+        };
         let mut report = match acted {
             Ok(Some(entry)) => self.reading(&entry, output),
             Ok(None) => return Ok(self.list(output)),
@@ -222,19 +221,19 @@ impl Prepared for Request {
         if !changes.effects.changes.is_empty() {
             report.add_note(&changes.in_words());
         }
-        // What a program changes between calls cannot be told from what the user does.
-        changes
-            .effects
-            .outside_undo
-            .extend(self.workspace.has_running_terminal().then(|| "./".into()));
         Ok(Report { effects: changes.effects, ..report })
     }
 }
 
 impl Request {
+    fn waits(&self) -> bool {
+        let Arguments { action, until, .. } = &self.arguments;
+        *action != Action::List && (*action != Action::Read || until.is_some())
+    }
+
     /// Does the deed, and waits for the program to answer it.
     async fn act(&self, context: &Context) -> Result<Option<Arc<Entry>>, Failure> {
-        let Arguments { action, rows, columns, .. } = self.arguments;
+        let Arguments { rows, columns, .. } = self.arguments;
         let given = |length: Option<u16>| length.and_then(NonZeroU16::new).map(NonZeroU16::get);
         let (rows, columns) =
             (given(rows).unwrap_or(USUAL_SIZE.rows), given(columns).unwrap_or(USUAL_SIZE.columns));
@@ -264,7 +263,7 @@ impl Request {
             Deed::Watch(entry) => entry,
             Deed::List => return Ok(None),
         };
-        if action != Action::Read || self.arguments.until.is_some() {
+        if self.waits() {
             context.cancel.run_until_cancelled(self.wait(entry)).await;
         }
         Ok(Some(Arc::clone(entry)))

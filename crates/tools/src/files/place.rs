@@ -15,6 +15,9 @@ use crate::{Claim, Failure, Plan, Workspace};
 const MOST_LINKS: u32 = 40;
 const LONGEST_PATH: usize = 4096;
 
+/// Gives the target of a path that is a link.
+pub(crate) type Links<'a> = &'a mut dyn FnMut(&Path) -> Option<PathBuf>;
+
 /// A path that has been resolved and is not off limits. It need not exist.
 #[derive(Clone)]
 pub(crate) struct Place {
@@ -29,6 +32,15 @@ pub(crate) struct Place {
 impl Place {
     /// `text` is relative to the workspace, or absolute, or starts with `~/`.
     pub(crate) fn find(workspace: Arc<Workspace>, text: &str) -> Result<Self, Failure> {
+        Self::find_through(workspace, text, &mut on_disk)
+    }
+
+    /// The same, where `links` says what is a link.
+    pub(crate) fn find_through(
+        workspace: Arc<Workspace>,
+        text: &str,
+        links: Links,
+    ) -> Result<Self, Failure> {
         if text.starts_with("senota://") && text.parse::<ArtifactUri>().is_ok() {
             let uri = quoted(text);
             return Err(Failure(format!("That is not a file. Call read_artifact with uri {uri}.")));
@@ -43,7 +55,8 @@ impl Place {
             }
             (Err(_), _) => PathBuf::from(text),
         };
-        let real = resolve(workspace.root(), &given)
+        let mut real = workspace.root().to_owned();
+        follow(&mut real, &given, links, &mut 0)
             .ok_or_else(|| Failure(format!("{text} is a loop of links that leads to no file.")))?;
         if workspace.is_off_limits(&real) {
             return Err(Failure(format!(
@@ -56,13 +69,17 @@ impl Place {
     }
 
     /// The same, but a link at the path's end is meant itself.
-    pub(crate) fn find_entry(workspace: Arc<Workspace>, text: &str) -> Result<Self, Failure> {
+    pub(crate) fn find_entry(
+        workspace: Arc<Workspace>,
+        text: &str,
+        links: Links,
+    ) -> Result<Self, Failure> {
         let path = Path::new(text);
         match (path.parent().and_then(Path::to_str), path.file_name()) {
             (Some(folder), Some(name)) if !text.contains('\0') => {
-                Ok(Self::find(workspace, folder)?.join(name))
+                Ok(Self::find_through(workspace, folder, links)?.join(name))
             }
-            _ => Self::find(workspace, text),
+            _ => Self::find_through(workspace, text, links),
         }
     }
 
@@ -172,11 +189,15 @@ impl Place {
 /// `None` for a loop.
 pub(crate) fn resolve(base: &Path, path: &Path) -> Option<PathBuf> {
     let mut real = base.to_owned();
-    follow(&mut real, path, &mut 0)?;
+    follow(&mut real, path, &mut on_disk, &mut 0)?;
     Some(real)
 }
 
-fn follow(real: &mut PathBuf, path: &Path, links: &mut u32) -> Option<()> {
+fn on_disk(path: &Path) -> Option<PathBuf> {
+    path.read_link().ok()
+}
+
+fn follow(real: &mut PathBuf, path: &Path, links: Links, followed: &mut u32) -> Option<()> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -186,14 +207,14 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut u32) -> Option<()> {
                 real.push(name);
                 // Links in /proc lead to Senota's open files. Unresolved, they are refused.
                 if !real.starts_with("/proc")
-                    && let Ok(target) = real.read_link()
+                    && let Some(target) = links(real)
                 {
-                    *links += 1;
-                    if *links > MOST_LINKS {
+                    *followed += 1;
+                    if *followed > MOST_LINKS {
                         return None;
                     }
                     real.pop();
-                    follow(real, &target, links)?;
+                    follow(real, &target, links, followed)?;
                 }
             }
         }

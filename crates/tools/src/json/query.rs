@@ -112,13 +112,20 @@ impl Query {
             }
         };
         let is_plain = self.conditions.is_empty() && self.first == 0;
-        let single = match node.kind {
-            Kind::Scalar => Some(self.row(document, node, room / 2)?),
-            Kind::Object if is_plain && self.selects_from(document, node)? => {
-                Some(self.row(document, node, room / 2)?)
-            }
-            _ if is_plain && self.select.is_empty() => whole(document, node, room)?,
-            _ => None,
+        let is_one = match node.kind {
+            Kind::Scalar => true,
+            Kind::Object => self.first == 0 && self.is_about(document, node)?,
+            Kind::Array | Kind::Sequence => false,
+        };
+        if is_one && !self.admits(document, node)? {
+            let result = Answered { shown: 0, matching: Some(0), next_cursor: None };
+            let lead = format!("The one value at {name} does not match.");
+            return Ok(Ok((String::new(), Report::new(result, "0 values".into(), lead))));
+        }
+        let single = match (is_one, is_plain && self.select.is_empty()) {
+            (true, _) => Some(self.row(document, node, room / 2)?),
+            (false, true) => whole(document, node, room)?,
+            (false, false) => None,
         };
         let Some(text) = single else { return self.page(document, node, room, limit).map(Ok) };
         let size = match node.kind {
@@ -129,9 +136,12 @@ impl Query {
         Ok(Ok((text, Report::new(result, "1 value".into(), format!("The value at {name}{size}:")))))
     }
 
-    /// Whether `select` names an object's own keys, and not those of its values.
-    fn selects_from(&self, document: &mut Document, node: Node) -> io::Result<bool> {
-        for (_, field) in &self.select {
+    /// Whether the fields are an object's own, and not those of its values.
+    fn is_about(&self, document: &mut Document, node: Node) -> io::Result<bool> {
+        let selected = self.select.iter().map(|it| &it.1).filter(|_| self.conditions.is_empty());
+        for field in
+            selected.chain(self.conditions.iter().map(|it| &it.0)).filter(|it| !it.is_empty())
+        {
             if document.find(node, field)?.is_ok() {
                 return Ok(true);
             }
@@ -240,7 +250,7 @@ impl Query {
                                 "a field of where is larger than {LARGEST_COMPARED_MB} MB"
                             ))
                         })?;
-                    op.holds(&serde_json::from_str(&String::from_utf8_lossy(&text))?, wanted)
+                    op.holds(&value(&text), wanted)
                 }
             };
             if !holds {
@@ -280,4 +290,18 @@ fn compare(one: &Value, other: &Value) -> Option<Ordering> {
         (Value::String(one), Value::String(other)) => Some(one.cmp(other)),
         _ => (one == other).then_some(Ordering::Equal),
     }
+}
+
+/// Valid JSON can hold what no [`Value`] can: half of a surrogate pair, or a number such as `1e999`.
+fn value(text: &[u8]) -> Value {
+    serde_json::from_slice(text).unwrap_or_else(|_| match text {
+        [b'"', ..] => {
+            let bytes = serde_json::from_slice::<serde_bytes::ByteBuf>(text).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).into()
+        }
+        [b'-', ..] => f64::MIN.into(),
+        [b'0'..=b'9', ..] => f64::MAX.into(),
+        // Equal to nothing that could be asked for.
+        _ => Value::Array(vec![String::from_utf8_lossy(text).into()]),
+    })
 }

@@ -14,6 +14,7 @@ use rustix::fs::{
     AtFlags, Mode, OFlags, chmodat, fchmod, fstat, fsync, mkdirat, openat, renameat, statat,
     symlinkat, unlinkat,
 };
+use rustix::io::Errno;
 use senota_events::AttemptId;
 
 use super::changeset::unchanged;
@@ -66,7 +67,7 @@ impl Changeset {
             let held = record.persist(&pending)?;
             settle(&File::open(&folder)?).map(|()| held)
         });
-        let held = begun.map_err(unrecorded)?;
+        let _held = begun.map_err(unrecorded)?;
 
         let done = self.make(id).and_then(|()| {
             let is_kept = self.effects(root).undoable;
@@ -78,7 +79,7 @@ impl Changeset {
             ended.map_err(unrecorded)
         });
         if let Err(fault) = done {
-            return Err(Fault { is_half_done: roll_back(held, &pending, id).is_err(), ..fault });
+            return Err(Fault { is_half_done: roll_back(&pending, id).is_err(), ..fault });
         }
         let _ = File::open(&folder).and_then(|folder| settle(&folder));
         Ok(())
@@ -152,7 +153,10 @@ impl Changeset {
         let State::File { mode, .. } = after else { return Ok(symlinkat(bytes, &folder, name)?) };
         // The copy of a private file must not be readable even for a moment.
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mut file = File::from(openat(&folder, name, flags, Mode::RUSR | Mode::WUSR)?);
+        let mut file = match openat(&folder, name, flags, Mode::RUSR | Mode::WUSR) {
+            Err(Errno::ACCESS) => return Err(io::Error::other("its folder is not writable")),
+            opened => File::from(opened?),
+        };
         file.write_all(&bytes)?;
         if let State::File { .. } = before {
             let (parent, name) = open::parent(path)?;
@@ -222,9 +226,9 @@ fn staged_name(id: &AttemptId, path: &Path) -> String {
     format!(".senota-{id}-{}.tmp", short_name(path))
 }
 
-/// It can itself be cut short and done again.
-fn roll_back(held: File, pending: &Path, id: &AttemptId) -> io::Result<()> {
-    let record = match Record::read(held) {
+/// For whoever holds the record's lock. It can itself be cut short and done again.
+fn roll_back(pending: &Path, id: &AttemptId) -> io::Result<()> {
+    let record = match Record::open(pending) {
         // Only a single change's is not flushed, and that needs no rolling back.
         Err(error) if error.kind() == io::ErrorKind::InvalidData => return remove(pending),
         record => record?,
@@ -235,8 +239,7 @@ fn roll_back(held: File, pending: &Path, id: &AttemptId) -> io::Result<()> {
         }
     }
     // What cannot even be looked at was not changed, and must not hold up the rest.
-    let planned =
-        plan(std::slice::from_ref(&record), |path| look(path).is_ok(), Insistence::HalfDone);
+    let planned = plan(&[vec![record]], |path| look(path).is_ok(), Insistence::HalfDone);
     planned.and_then(|(changeset, _)| changeset.make(id)).map_err(|fault| fault.cause)?;
     remove(pending)
 }
@@ -251,7 +254,7 @@ impl Snapshots {
                 && file.try_lock().is_ok()
                 && path.exists()
             {
-                let _ = roll_back(file, &path, &id);
+                let _ = roll_back(&path, &id);
             }
         }
     }

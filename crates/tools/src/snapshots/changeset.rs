@@ -1,9 +1,11 @@
 //! Changes that are worked out in memory, over the files as they are, before any is made.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -40,7 +42,7 @@ pub(super) enum Content {
     /// Where they have been all along, if it has any.
     InPlace,
     Given(Vec<u8>),
-    Recorded(Arc<File>, Extent),
+    Recorded(Arc<Path>, Extent),
 }
 
 impl Changeset {
@@ -57,9 +59,17 @@ impl Changeset {
         match (content, after.sha256()) {
             (_, None) => Ok(Vec::new()),
             (Content::Given(bytes), _) => Ok(bytes.clone()),
-            (Content::Recorded(file, extent), Some(sha256)) => extent.read(file, sha256),
+            (Content::Recorded(record, extent), Some(sha256)) => {
+                extent.read(&File::open(record)?, sha256)
+            }
             (Content::InPlace, _) => unchanged(path, *before),
         }
+    }
+
+    /// Where `path` would lead, if it would be a link.
+    pub(crate) fn link(&mut self, path: &Path) -> Option<PathBuf> {
+        let State::Link { .. } = self.state(path).ok()? else { return None };
+        Some(OsString::from_vec(self.bytes(path).ok()?).into())
     }
 
     /// The regular file that would be at `path`, if any would.

@@ -33,8 +33,9 @@ impl Effects {
                 (_, State::Absent) => (ChangeKind::Deleted, before),
                 _ => (ChangeKind::Modified, after),
             };
-            let is_undoable = is_within_undo(root, path) && before.is_kept() && after.is_kept();
-            effects.undoable |= is_undoable;
+            let is_recorded = is_within_undo(root, path);
+            let is_undoable = is_recorded && before.is_kept() && after.is_kept();
+            effects.undoable |= is_recorded;
             let lists_content = moves.get(index + 1).is_some_and(|next| next.0.starts_with(path));
             if kind == ChangeKind::Modified || !lists_content {
                 let path = shown(root, path) + if state.is_folder() { "/" } else { "" };

@@ -33,13 +33,6 @@ impl Snapshots {
         Self(data.join("snapshots").into())
     }
 
-    /// What the call `id` did in `root`, if it got as far as leaving a snapshot.
-    pub fn effects(&self, id: &AttemptId, root: &Path) -> Option<Effects> {
-        let record = record::Record::open(&self.finished(id)).ok()?;
-        let moves = record.entries.iter().map(|entry| (entry.path(), entry.before, entry.after));
-        Some(Effects::of_files(root, &moves.collect::<Vec<_>>()))
-    }
-
     /// Removes these snapshots, if they exist.
     pub fn forget(&self, ids: &[AttemptId]) -> io::Result<()> {
         ids.iter().try_for_each(|id| remove(&self.finished(id)))

@@ -33,16 +33,14 @@ impl Entry {
 }
 
 pub(super) struct Record {
-    pub file: Arc<File>,
+    /// Opened anew for each read, since a turn may have more records than a process may keep open.
+    pub path: Arc<Path>,
     pub entries: Vec<Entry>,
 }
 
 impl Record {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        Self::read(File::open(path)?)
-    }
-
-    pub(super) fn read(file: File) -> io::Result<Self> {
+        let file = File::open(path)?;
         let damaged = || io::Error::new(io::ErrorKind::InvalidData, "it is damaged");
         let mut end = [[0; 8]; 2];
         let list_end = file.metadata()?.len().checked_sub(16).ok_or_else(damaged)?;
@@ -52,7 +50,7 @@ impl Record {
         let length = length.ok_or_else(damaged)?;
         let mut list = vec![0; usize::try_from(length).map_err(|_| damaged())?];
         file.read_exact_at(&mut list, list_end - length)?;
-        Ok(Self { file: file.into(), entries: checked::decode(&list).ok_or_else(damaged)? })
+        Ok(Self { path: path.into(), entries: checked::decode(&list).ok_or_else(damaged)? })
     }
 }
 

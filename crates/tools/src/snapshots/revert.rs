@@ -1,6 +1,6 @@
 //! Works out how to put back what some calls replaced, without losing what was done since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::apply::at;
 use super::changeset::Content;
 use super::effects::is_within_undo;
 use super::record::{Entry, Record};
-use super::{Changeset, Fault, Snapshots, State};
+use super::{Changeset, Effects, Fault, Snapshots, State};
 use crate::workspace::shown;
 
 /// What to do with a path that is not as the calls left it.
@@ -32,18 +32,39 @@ struct History<'a> {
     was_interrupted: bool,
 }
 
+impl History<'_> {
+    fn can_be_undone(&self) -> bool {
+        let before = self.first.before;
+        before.is_kept() && before != self.last && (before != State::Absent || self.last.is_kept())
+    }
+}
+
 impl Snapshots {
-    /// Puts back in `root` what the calls `ids` replaced, and keeps what that replaces under `new`.
+    /// What some calls did in `root` in all, if each left a snapshot.
+    pub fn effects(&self, ids: &[AttemptId], root: &Path) -> Option<Effects> {
+        let records = self.records(ids).ok()?;
+        let moves =
+            histories(&records).into_iter().map(|(path, it)| (path, it.first.before, it.last));
+        let lasting = moves.filter(|(_, before, after)| before != after || !after.is_kept());
+        Some(Effects::of_files(root, &lasting.collect::<Vec<_>>()))
+    }
+
+    fn records(&self, ids: &[AttemptId]) -> std::io::Result<Vec<Record>> {
+        ids.iter().map(|id| Record::open(&self.finished(id))).collect()
+    }
+
+    /// Puts back in `root` what some calls replaced, and keeps what that replaces under `new`.
     /// Returns its changes, and the paths that it left alone. It blocks.
+    ///
+    /// Each layer is a run of calls, in order. A path goes by the first layer that changed it.
     pub fn revert(
         &self,
-        ids: &[AttemptId],
+        layers: &[Vec<AttemptId>],
         root: &Path,
         new: &AttemptId,
         is_forced: bool,
     ) -> Result<(Vec<FileChange>, Vec<String>)> {
-        let records = ids.iter().map(|id| Record::open(&self.finished(id)));
-        let records: std::io::Result<Vec<_>> = records.collect();
+        let records: std::io::Result<Vec<_>> = layers.iter().map(|ids| self.records(ids)).collect();
         let records = records.map_err(|cause| Code::SnapshotMissing.with("cause", cause))?;
         let insistence = if is_forced { Insistence::Replace } else { Insistence::Refuse };
         let failed = |Fault { path, cause, .. }| {
@@ -59,25 +80,34 @@ impl Snapshots {
     }
 }
 
-/// `records` are in the order of their calls. Also returns the paths that are left alone.
+/// Also returns the paths that are left alone.
 pub(super) fn plan(
-    records: &[Record],
+    layers: &[Vec<Record>],
     is_wanted: impl Fn(&Path) -> bool,
     insistence: Insistence,
 ) -> Result<(Changeset, Vec<PathBuf>), Fault> {
     let (mut changeset, mut refused, mut targets) = (Changeset::default(), Vec::new(), Vec::new());
+    let mut all: BTreeMap<_, _> = layers.iter().rev().flat_map(|layer| histories(layer)).collect();
+    // What became of a file that is lost, as by compressing it, may be in any of the new ones.
+    let has_loss = all.values().any(|it| {
+        it.first.before == State::Unkept { is_folder: false } && it.last == State::Absent
+    });
+    let restored: HashSet<_> = all.values().filter_map(|it| it.first.before.sha256()).collect();
+    all.retain(|path, it| is_wanted(path) && it.can_be_undone());
     // From the inside out, since a folder can only go once it is empty.
-    for (path, history) in histories(records).into_iter().rev().filter(|(path, _)| is_wanted(path))
-    {
+    for (path, history) in all.into_iter().rev() {
         let at = at(path);
         let (now, before) = (changeset.state(path).map_err(at)?, history.first.before);
-        let is_as_left = now.is_like(history.last) && !history.was_interrupted;
+        let is_as_left = now.is_kept() && now.is_like(history.last) && !history.was_interrupted;
+        let is_only_copy = has_loss
+            && before == State::Absent
+            && now.sha256().is_some_and(|it| !restored.contains(&it));
         let may_go = match insistence {
-            Insistence::Refuse => is_as_left,
+            Insistence::Refuse => is_as_left && !is_only_copy,
             Insistence::HalfDone => is_as_left || now == State::Absent,
-            Insistence::Replace => now.is_kept(),
+            Insistence::Replace => true,
         };
-        if now == before || before == history.last || (!may_go && now.is_like(before)) {
+        if now == before || (!may_go && now.is_like(before)) {
             continue;
         }
         let is_occupied = now.is_folder()
@@ -92,7 +122,7 @@ pub(super) fn plan(
             // A mode that was set since stays.
             let target = if now == history.last { before } else { before.with_mode_of(now) };
             let content =
-                Content::Recorded(Arc::clone(&history.record.file), history.first.content);
+                Content::Recorded(Arc::clone(&history.record.path), history.first.content);
             targets.push((path, target, content));
         }
     }

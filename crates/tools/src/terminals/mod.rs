@@ -59,7 +59,12 @@ impl Terminals {
     /// Without an id, the only one that there is.
     pub(crate) fn get(&self, id: Option<u32>) -> Result<Arc<Entry>, Failure> {
         let entries = self.entries();
-        let only = || entries.values().next().filter(|_| entries.len() == 1);
+        if id.is_none() && entries.len() > 1 {
+            return Err(Failure(
+                "There are several terminals. Give an id; action list shows them.".into(),
+            ));
+        }
+        let only = || entries.values().next();
         id.map_or_else(only, |id| entries.get(&id)).cloned().ok_or_else(|| {
             Failure(
                 "That id names no terminal; they end when Senota does. Call terminal with action list, or start one."

@@ -118,3 +118,24 @@ fn the_pages_of_a_query_add_up_to_what_a_parser_finds() {
         assert!(last.ends_with(&format!("\n{}", items[2998]["v"])), "{last}");
     }
 }
+
+#[test]
+fn a_single_record_and_values_that_no_parser_can_hold_are_judged_too() {
+    let fixture = Fixture::new(&[]);
+    let odd = r#"[{"v": "cut \ud83d"}, {"v": 1e999}, {"v": 1}]"#;
+    for (text, op, value, matching) in [
+        (r#"{"v": 1}"#, "eq", json!(1), 1),
+        (r#"{"v": 1}"#, "gt", json!(1), 0),
+        (r#"{"a": {"v": 1}, "b": {"v": 1}}"#, "eq", json!(1), 2),
+        (odd, "contains", json!("cut"), 1),
+        (odd, "gt", json!(5), 1),
+    ] {
+        fixture.write(ID, text);
+        let arguments = json!({"uri": ID, "where": [{"field": "v", "op": op, "value": value}]});
+        assert_eq!(
+            fixture.call("read_artifact", &arguments).report.result["matching"],
+            matching,
+            "{text}"
+        );
+    }
+}

@@ -87,10 +87,13 @@ impl Conversation<'_> {
     }
 
     async fn recall(&self, session: &Session, view: &mut View) -> Result<()> {
-        if matches!(
-            session.status,
-            Status::Interrupted | Status::AwaitingApproval | Status::Running
-        ) {
+        let is_imported = session.status == Status::New && session.last_seq > 1;
+        if is_imported
+            || matches!(
+                session.status,
+                Status::Interrupted | Status::AwaitingApproval | Status::Running
+            )
+        {
             let after = session.last_seq.saturating_sub(EVENTS_RECALLED.get().into());
             let ask = ListEvents {
                 id: session.id.to_string(),

@@ -20,6 +20,7 @@ const DIFF_BYTES: usize = 1 << 20;
 const DIFF_TIME: Duration = Duration::from_millis(500);
 /// How far a file system's clock may lag.
 const TICK: Duration = Duration::from_millis(15);
+const UNKEPT: Side = Side { state: State::Unkept { is_folder: false }, copy: None, inode: 0 };
 
 pub(super) fn effects(
     mut differences: Vec<Difference>,
@@ -35,11 +36,15 @@ pub(super) fn effects(
     differences.sort_unstable_by(|one, other| one.path.cmp(&other.path));
     spare_arrivals(&mut differences, started);
     let diff = mirror.map(|mirror| diff(&differences, mirror, root)).unwrap_or_default();
-    if mirror.is_none_or(|mirror| record(&mut differences, mirror, snapshots, call).is_err()) {
-        differences.iter_mut().for_each(give_up);
-    }
+    let is_recorded =
+        mirror.is_some_and(|it| record(&mut differences, it, snapshots, call).is_ok());
     let moves = differences.iter().map(|it| (it.path.as_path(), it.before.state, it.after.state));
-    Effects { diff, ..Effects::of_files(root, &moves.collect::<Vec<_>>()) }
+    let effects = Effects { diff, ..Effects::of_files(root, &moves.collect::<Vec<_>>()) };
+    if is_recorded {
+        return effects;
+    }
+    let outside_undo = effects.changes.iter().map(|change| change.path.clone()).collect();
+    Effects { undoable: false, outside_undo, ..effects }
 }
 
 /// A file that was moved here from outside undo has no other copy, so undo must not remove it.
@@ -51,17 +56,13 @@ fn spare_arrivals(differences: &mut [Difference], started: SystemTime) {
         file.and_then(|file| file.created().ok()).is_some_and(|born| born + TICK < started)
     };
     for it in differences {
-        let is_new = it.before.state == State::Absent && it.after.copy.is_some();
-        if is_new && !copied.contains(&it.after.inode) && is_old(&it.path) {
-            give_up(it);
+        let has_come = it.after.copy.is_some()
+            && !copied.contains(&it.after.inode)
+            && it.after.inode != it.before.inode;
+        if has_come && is_old(&it.path) {
+            it.after = UNKEPT;
         }
     }
-}
-
-fn give_up(Difference { before, after, .. }: &mut Difference) {
-    let side = if after.state == State::Absent { before } else { after };
-    *side =
-        Side { state: State::Unkept { is_folder: side.state.is_folder() }, copy: None, ..*side };
 }
 
 fn record(
@@ -71,15 +72,10 @@ fn record(
     call: &AttemptId,
 ) -> io::Result<()> {
     let mut writer = Writer::new(snapshots)?;
-    for it in
-        differences.iter_mut().filter(|it| it.before.state.is_kept() && it.after.state.is_kept())
-    {
-        match it.before.copy.map(|copy| mirror.read(copy)).transpose() {
-            Ok(old) => {
-                writer.add(&it.path, it.before.state, it.after.state, &old.unwrap_or_default())?;
-            }
-            Err(_) => give_up(it),
-        }
+    for it in differences {
+        let old = it.before.copy.map_or(Ok(Vec::new()), |copy| mirror.read(copy));
+        let old = old.inspect_err(|_| it.before = UNKEPT).unwrap_or_default();
+        writer.add(&it.path, it.before.state, it.after.state, &old)?;
     }
     Ok(writer.finish()?.persist(snapshots.finished(call)).map(drop)?)
 }
