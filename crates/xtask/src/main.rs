@@ -50,10 +50,13 @@ fn lint() -> Result<(), Box<dyn Error>> {
 
 fn order() -> Result<(), Box<dyn Error>> {
     const TRACED: &str = "target/hot.ld";
+    const SCRIPT: &str = "crates/senota/hot.ld";
+    // Valgrind names only the functions in the usual section.
+    fs::write(SCRIPT, "/* `cargo xtask order` did not finish. */\n")?;
     run(&mut cargo("rustc --release --locked --package senota --bin senota -- -C strip=none"))?;
     run(cargo("run --package senota-testkit --example hot_code target/release/senota")
         .stdout(fs::File::create(TRACED)?))?;
-    Ok(fs::rename(TRACED, "crates/senota/hot.ld")?)
+    Ok(fs::rename(TRACED, SCRIPT)?)
 }
 
 fn cargo(arguments: &str) -> Command {
