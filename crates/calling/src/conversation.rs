@@ -255,14 +255,27 @@ impl Prompt {
 
 fn bytes_of<'a>(messages: impl IntoIterator<Item = &'a Message>, tools: &[NativeTool]) -> usize {
     let message = |message: &Message| {
-        let calls = message.calls.iter().map(|call| call.arguments.to_string().len());
+        let calls = message.calls.iter().map(|call| json_bytes(&call.arguments));
         let results = message.results.iter().map(|result| result.text.len());
         message.text.len()
             + message.images.len() * BYTES_FOR_IMAGE
             + calls.chain(results).sum::<usize>()
     };
-    let tool = |tool: &NativeTool| tool.description.len() + tool.input_schema.to_string().len();
+    let tool = |tool: &NativeTool| tool.description.len() + json_bytes(&tool.input_schema);
     messages.into_iter().map(message).chain(tools.iter().map(tool)).sum()
+}
+
+/// About its length as text. Every step asks this of every earlier call, so none is written out.
+fn json_bytes(value: &serde_json::Value) -> usize {
+    use serde_json::Value::{Array, Object, String};
+    match value {
+        String(text) => text.len() + 2,
+        Array(items) => 1 + items.iter().map(|item| json_bytes(item) + 1).sum::<usize>(),
+        Object(fields) => {
+            1 + fields.iter().map(|(key, it)| key.len() + json_bytes(it) + 4).sum::<usize>()
+        }
+        _ => 4,
+    }
 }
 
 /// A reply as text: its prose, its valid calls in the taught form, and the others as they came.
