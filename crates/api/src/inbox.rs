@@ -117,7 +117,7 @@ operations! {
         /// The item.
         pub id: String,
         /// How the turn runs.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub options: TurnOptions,
         /// Replies when the turn has ended.
         #[serde(default)]

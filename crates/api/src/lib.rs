@@ -8,6 +8,7 @@ mod daemon;
 mod evidence;
 mod inbox;
 mod models;
+mod object;
 mod operation;
 mod personas;
 mod providers;

@@ -61,6 +61,7 @@ pub struct ModelTable {
     /// How hard it thinks, in the provider's word, such as `none`, `low` or `high`.
     pub reasoning_effort: Option<String>,
     /// What its tokens cost.
+    #[serde(default, deserialize_with = "crate::object::optional")]
     pub price: Option<Price>,
 }
 
@@ -103,7 +104,7 @@ operations! {
         /// Its `provider/model`.
         pub model: String,
         /// What to set.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub settings: ModelTable,
         /// What to remove, such as `temperature`; `all` removes its table.
         #[serde(default)]

@@ -79,7 +79,7 @@ operations! {
         /// Its name: up to 40 letters, digits, `-`, `_` and dots.
         pub name: String,
         /// Its table. It needs `base_url`, unless it is ready-made or based on one that is.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub settings: ProviderTable,
     }
 
@@ -96,7 +96,7 @@ operations! {
         /// The provider.
         pub name: String,
         /// What to set.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub settings: ProviderTable,
         /// What to remove, such as `api_key` or `headers.X-Team`.
         #[serde(default)]

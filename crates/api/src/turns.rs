@@ -126,10 +126,10 @@ operations! {
         #[schemars(length(min = 1))]
         pub text: String,
         /// Text files that come with them.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::list")]
         pub attachments: Vec<ContextFile>,
         /// Pictures that come with them: up to 20, and 5 MB in all.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::list")]
         pub images: Vec<Image>,
         /// The persona that answers. Otherwise the one that the text addresses, or that spoke last.
         pub to: Option<String>,
@@ -140,7 +140,7 @@ operations! {
         #[schemars(length(min = 1, max = 255))]
         pub idempotency_key: Option<String>,
         /// How its turn runs.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub options: TurnOptions,
         /// Replies when the turn has ended, and not once the message is stored.
         #[serde(default)]
@@ -171,6 +171,7 @@ operations! {
         /// The session.
         pub id: String,
         /// How the turn goes on; as before unless given.
+        #[serde(default, deserialize_with = "crate::object::optional")]
         pub options: Option<TurnOptions>,
         /// Replies when the turn has ended.
         #[serde(default)]
@@ -183,7 +184,7 @@ operations! {
         /// The session.
         pub id: String,
         /// How the turn runs.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::object::one")]
         pub options: TurnOptions,
         /// Replies when the turn has ended.
         #[serde(default)]
@@ -202,6 +203,7 @@ operations! {
         /// Tells the model why it was denied.
         pub reason: Option<String>,
         /// How the turn goes on; as before unless given.
+        #[serde(default, deserialize_with = "crate::object::optional")]
         pub options: Option<TurnOptions>,
         /// Replies when the turn has ended.
         #[serde(default)]

@@ -188,3 +188,17 @@ fn the_description_in_the_docs_is_the_one_that_is_served() {
         "run the tests with UPDATE_OPENAPI=1"
     );
 }
+
+#[test]
+fn an_array_is_not_taken_for_an_object() {
+    let senota = senota([done()]);
+    let daemon = senota.daemon();
+    let messages = format!("{}/messages", daemon.master.session(json!({})));
+    for (method, path, body) in [
+        ("PATCH", "/providers/test", json!({"settings": [null, null]})),
+        ("POST", &messages, json!({"text": "go", "options": [true]})),
+        ("POST", &messages, json!({"text": "go", "attachments": [["name", "text"]]})),
+    ] {
+        daemon.master.request(method, path, body).refuses(400, "request_invalid");
+    }
+}
