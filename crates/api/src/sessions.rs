@@ -209,8 +209,8 @@ operations! {
     pub struct SetDelivery {
         /// The session.
         pub id: String,
-        /// The client.
-        pub holder: Option<Participant>,
+        /// `client:<token id>` or `client:master`.
+        pub holder: Option<String>,
     }
 
     /// Lets a session's participants read what was said in another.

@@ -80,10 +80,7 @@ async fn carry_out(app: &App, command: SessionCommand) -> Result<Option<Session>
         SessionCommand::Remove { id, participant } => {
             app.call(RemoveParticipant { id, participant }).await
         }
-        SessionCommand::Deliver { id, holder } => {
-            app.call(SetDelivery { id, holder: holder.map(|holder| holder.parse()).transpose()? })
-                .await
-        }
+        SessionCommand::Deliver { id, holder } => app.call(SetDelivery { id, holder }).await,
         SessionCommand::Reference { id, target, remove: false } => {
             app.call(AddReference { id, target }).await
         }

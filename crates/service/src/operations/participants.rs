@@ -72,14 +72,15 @@ impl Perform for RemoveParticipant {
 impl Perform for SetDelivery {
     async fn perform(self, service: &Service, caller: &Caller) -> Result<Session> {
         let (visit, session) = service.enter(caller, &self.id, Standing::Owner).await?;
-        if let Some(persona @ Participant::Persona(_)) = &self.holder {
+        let holder: Option<Participant> = self.holder.map(|named| named.parse()).transpose()?;
+        if let Some(persona @ Participant::Persona(_)) = &holder {
             return Err(Code::DeliveryNeedsClient.with("participant", persona));
         }
         only_operator_sets(
             caller,
-            &[("Handing delivery to master", self.holder == Some(Participant::Master))],
+            &[("Handing delivery to master", holder == Some(Participant::Master))],
         )?;
-        let holder = self.holder.map(|holder| present(&session, &holder)).transpose()?;
+        let holder = holder.map(|holder| present(&session, &holder)).transpose()?;
         let differs = holder != session.delivery;
         visit.record(caller, differs.then_some(Body::DeliveryChanged { holder })).await
     }
